@@ -1,0 +1,59 @@
+package checker
+
+import (
+	"time"
+
+	"github.com/belay/belay/internal/host/blob"
+	"github.com/belay/belay/internal/host/workspace"
+	"github.com/belay/belay/internal/policy"
+)
+
+// Report is what the checker found on one tree.
+type Report struct {
+	// Verdict is Verified from a Probe when its one pass held. Only that of Check is a promise.
+	Verdict policy.Verdict `json:"verdict"`
+	// Reason is one line for a person.
+	Reason string `json:"reason,omitempty"`
+	// Tree is the tree to deliver: the candidate, formatted and with its regenerated files.
+	Tree workspace.Tree `json:"tree"`
+	// Red counts the contract's red tests that still fail, and Broken the green ones that no longer pass.
+	Red    int `json:"red"`
+	Broken int `json:"broken"`
+	// Category groups like failures: tampered, build, broken, timeout or assertion.
+	Category string `json:"category,omitempty"`
+	// Feedback is bounded text for a worker. Neither it, Failures nor Log holds anything of the holdout.
+	Feedback string        `json:"feedback,omitempty"`
+	Failures []Failure     `json:"failures,omitempty"`
+	Log      blob.Digest   `json:"log,omitempty"`
+	Duration time.Duration `json:"duration_ns"`
+	// Regenerated lists the paths that the regenerate command changed. A person must approve them.
+	Regenerated []string `json:"regenerated,omitempty"`
+	// Flaky lists the tests that come and go on the base, for which no worker is blamed.
+	Flaky []string `json:"flaky_on_base,omitempty"`
+	// Evidence says in short phrases how much the verdict rests on, such as "exit code only".
+	Evidence []string `json:"evidence,omitempty"`
+	Steps    []Step   `json:"steps,omitempty"`
+}
+
+// Failure is one failing test, build error, diagnostic or protected file.
+type Failure struct {
+	Test string `json:"test"`
+	// File holds the test, if known. Paths are from the repository's root.
+	File string `json:"file,omitempty"`
+	// Message is the assertion or error in a few lines, and Output its bounded trace.
+	Message string `json:"message,omitempty"`
+	Output  string `json:"output,omitempty"`
+}
+
+// Step is one command that the checker ran.
+type Step struct {
+	// Name is the command's purpose: red, verify, regression, rerun, canary, added, holdout, format or regenerate.
+	Name     string        `json:"name"`
+	Command  string        `json:"command"`
+	Exit     int           `json:"exit"`
+	Passed   int           `json:"passed"`
+	Failed   int           `json:"failed"`
+	Skipped  int           `json:"skipped"`
+	Duration time.Duration `json:"duration_ns"`
+	Log      blob.Digest   `json:"log,omitempty"`
+}
