@@ -35,6 +35,11 @@ type Level struct {
 	// Fallback is the shape for this engine's next attempt after one in which it could not drive a loop.
 	Fallback policy.Shape `toml:"fallback,omitempty" json:"fallback,omitempty"`
 
+	// Reasoning is the program's own word for the level, and Turns its turn budget.
+	// They fill the {{reasoning}} and {{turns}} placeholders.
+	Reasoning string `toml:"reasoning,omitempty" json:"reasoning,omitempty"`
+	Turns     int    `toml:"turns,omitempty" json:"turns,omitempty"`
+
 	Args []string          `toml:"args,omitempty" json:"args,omitempty"`
 	Env  map[string]string `toml:"env,omitempty" json:"env,omitempty"`
 	// Request holds fields that are merged into an API request's body.

@@ -1,0 +1,100 @@
+package engine
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/belay/belay/internal/policy"
+)
+
+// PromptFile is the name, in the scratch folder, of the file behind {{prompt_file}}.
+const PromptFile = "prompt.md"
+
+var placeholder = regexp.MustCompile(`\{\{(model|reasoning|turns|cap_usd|scratch|prompt|prompt_file)\}\}`)
+
+// Start is what differs between two runs of a program at one effort.
+type Start struct {
+	Prompt string
+	// Scratch is a folder outside the tree, for this run alone.
+	Scratch string
+	// CapUSD is zero when spend is not capped.
+	CapUSD float64
+	Getenv func(string) string
+}
+
+// Invocation is one run of an agent program, spelled out.
+type Invocation struct {
+	Argv []string
+	// Env holds NAME=value, in order of name.
+	Env []string
+	// Files go in the scratch folder before the program starts.
+	Files map[string]string
+	Stdin string
+	// Capped says that the program was told the spend cap, and keeps to it itself.
+	Capped bool
+}
+
+// Invocation builds the program's command line. An option group, variable or
+// file is left out when a placeholder in it has no value.
+func (p Projection) Invocation(start Start) Invocation {
+	values := map[string]string{"model": p.Model, "reasoning": p.Reasoning, "scratch": start.Scratch,
+		"prompt": start.Prompt, "prompt_file": start.Scratch + "/" + PromptFile}
+	if p.Turns > 0 {
+		values["turns"] = strconv.Itoa(p.Turns)
+	}
+	if start.CapUSD > 0 {
+		values["cap_usd"] = strconv.FormatFloat(max(start.CapUSD, 1e-6), 'f', 6, 64)
+	}
+	used := map[string]bool{}
+	fill := func(words ...string) (filled []string, whole bool) {
+		whole = true
+		for _, word := range words {
+			filled = append(filled, placeholder.ReplaceAllStringFunc(word, func(match string) string {
+				name := match[2 : len(match)-2]
+				used[name], whole = true, whole && values[name] != ""
+				return values[name]
+			}))
+		}
+		return filled, whole
+	}
+
+	inv := Invocation{Files: map[string]string{}}
+	inv.Argv, _ = fill(p.Command...)
+	for _, group := range p.Options {
+		if words, whole := fill(group...); whole {
+			inv.Argv = append(inv.Argv, words...)
+		}
+	}
+	args, _ := fill(p.Args...)
+	inv.Argv = append(inv.Argv, args...)
+
+	env := map[string]string{}
+	for _, name := range p.Inherited() {
+		if value := start.Getenv(name); value != "" {
+			env[name] = value
+		}
+	}
+	for name, value := range p.Env {
+		if words, whole := fill(value); whole && (p.Billing != policy.Subscription || !p.wouldBill(name)) {
+			env[name] = words[0]
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		inv.Env = append(inv.Env, name+"="+env[name])
+	}
+	for name, content := range p.Files {
+		if words, whole := fill(content); whole {
+			inv.Files[name] = words[0]
+		}
+	}
+
+	if used["prompt_file"] {
+		inv.Files[PromptFile] = start.Prompt
+	} else if !used["prompt"] {
+		inv.Stdin = start.Prompt
+	}
+	inv.Capped = used["cap_usd"]
+	return inv
+}

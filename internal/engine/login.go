@@ -1,0 +1,105 @@
+package engine
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/belay/belay/internal/policy"
+)
+
+// settle fits a descriptor to the machine: it makes the login's paths absolute, and decides who pays.
+func (d *Descriptor) settle(host Host) {
+	login := &d.Login
+	from, to := "~", host.Home
+	if moved := host.Getenv(login.MovedBy); filepath.IsAbs(moved) && len(login.Paths) > 0 {
+		from, to = login.Paths[0], moved
+	}
+	for _, list := range []*[]string{&login.Paths, &login.Settings, &login.Subscription, &login.Key} {
+		*list = slices.Clone(*list)
+		for i, path := range *list {
+			(*list)[i] = rebase(rebase(path, from, to), "~", host.Home)
+		}
+	}
+	if len(d.Command) > 0 {
+		d.Command = slices.Concat([]string{rebase(d.Command[0], "~", host.Home)}, d.Command[1:])
+	}
+	if d.Billing == "" && !d.statesPrice() {
+		if _, billing := d.Credential(host.Getenv); billing == policy.Subscription {
+			d.Billing = billing
+		}
+	}
+	d.Billing = d.billing()
+}
+
+func rebase(path, from, to string) string {
+	if rest, ok := strings.CutPrefix(path+"/", from+"/"); ok {
+		return filepath.Join(to, rest)
+	}
+	return path
+}
+
+// keys names the variables that hold the engine's API keys.
+func (d Descriptor) keys() []string {
+	if d.APIKeyEnv == "" {
+		return d.KeyEnv
+	}
+	return append(slices.Clone(d.KeyEnv), d.APIKeyEnv)
+}
+
+// Credential names the variable or file that a program would log in with, and
+// says how that is billed. A subscription comes first, unless the engine is
+// declared metered. Both results are empty when belay sees no login.
+func (d Descriptor) Credential(getenv func(string) string) (string, policy.Billing) {
+	first := func(variables, marks []string) string {
+		for _, name := range variables {
+			if getenv(name) != "" || d.Env[name] != "" {
+				return "$" + name
+			}
+		}
+		for _, mark := range marks {
+			if file, field, _ := strings.Cut(mark, "#"); holds(file, field) {
+				return file
+			}
+		}
+		return ""
+	}
+	if source := first(d.TokenEnv, d.Login.Subscription); source != "" && d.Billing != policy.Metered {
+		return source, policy.Subscription
+	}
+	if source := first(slices.Concat(d.keys(), d.MeteredEnv), d.Login.Key); source != "" && d.Billing != policy.Subscription {
+		return source, policy.Metered
+	}
+	return "", ""
+}
+
+// holds reports whether a file exists and, if a field is named, has a value for it.
+func holds(file, field string) bool {
+	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	if field == "" {
+		return true
+	}
+	data, _ := os.ReadFile(file) // a login that cannot be read is no login
+	return gjson.GetBytes(data, field).String() != ""
+}
+
+// Inherited names the variables that the program gets from belay's environment.
+func (p Projection) Inherited() []string {
+	names := slices.Concat(p.PassEnv, p.TokenEnv)
+	if p.Login.MovedBy != "" {
+		names = append(names, p.Login.MovedBy)
+	}
+	if p.Billing == policy.Subscription {
+		return slices.DeleteFunc(names, p.wouldBill)
+	}
+	return slices.Concat(names, Descriptor{Engine: p.Engine}.keys(), p.MeteredEnv)
+}
+
+func (p Projection) wouldBill(variable string) bool {
+	return variable == p.APIKeyEnv || slices.Contains(p.KeyEnv, variable) || slices.Contains(p.MeteredEnv, variable)
+}

@@ -1,0 +1,73 @@
+package engine
+
+import (
+	"maps"
+	"reflect"
+
+	"github.com/belay/belay/internal/host/config"
+	"github.com/belay/belay/internal/policy"
+)
+
+// overlay returns base with every field that top gives. Tables merge by key
+// and lists replace. It changes neither argument.
+func overlay[T any](base, top T) T {
+	return merge(reflect.ValueOf(base), reflect.ValueOf(top)).Interface().(T)
+}
+
+func merge(base, top reflect.Value) reflect.Value {
+	switch {
+	case top.IsZero():
+		return base
+	case base.IsZero():
+		return top
+	}
+	switch top.Kind() {
+	case reflect.Struct:
+		merged := reflect.New(top.Type()).Elem()
+		for i := range top.NumField() {
+			merged.Field(i).Set(merge(base.Field(i), top.Field(i)))
+		}
+		return merged
+	case reflect.Pointer:
+		// A price is one fact: a new input price beside an old cache price would be nobody's.
+		if top.Elem().Kind() != reflect.Struct || top.Type() == reflect.TypeFor[*policy.Price]() {
+			return top
+		}
+		merged := reflect.New(top.Type().Elem())
+		merged.Elem().Set(merge(base.Elem(), top.Elem()))
+		return merged
+	case reflect.Map:
+		merged := reflect.MakeMap(top.Type())
+		for key, value := range base.Seq2() {
+			merged.SetMapIndex(key, value)
+		}
+		for key, value := range top.Seq2() {
+			if old := base.MapIndex(key); old.IsValid() && isTable(old) && isTable(value) {
+				value = merge(reflect.ValueOf(old.Interface()), reflect.ValueOf(value.Interface()))
+			}
+			merged.SetMapIndex(key, value)
+		}
+		return merged
+	}
+	return top
+}
+
+func isTable(v reflect.Value) bool {
+	kind := reflect.ValueOf(v.Interface()).Kind()
+	return kind == reflect.Map || kind == reflect.Struct
+}
+
+// extend lays a user's table over a built-in. What the user says of the whole
+// engine outranks what the built-in says of one level.
+func extend(builtin, user config.Engine) config.Engine {
+	levels := maps.Clone(builtin.Effort)
+	for effort, level := range levels {
+		if user.Model != "" && level.Model != "" {
+			// These described the model that the user has just replaced.
+			level.Tier, level.Price, level.Window, level.MaxOutput, level.Achieves = "", nil, 0, 0, ""
+		}
+		levels[effort] = overlay(level, user.Level)
+	}
+	builtin.Effort = levels
+	return overlay(builtin, user)
+}
