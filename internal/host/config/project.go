@@ -1,0 +1,130 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/belay/belay/internal/host/refusal"
+	"github.com/belay/belay/internal/policy"
+)
+
+// ProjectFile is the name of a repository's own settings.
+const ProjectFile = "belay.toml"
+
+// MaxAttempts bounds a ladder, and a grant of more attempts. MaxK bounds pass^k.
+const (
+	MaxAttempts = 100
+	MaxK        = 100
+)
+
+// Project is a repository's belay.toml: its commands, protected paths and ladder.
+type Project struct {
+	Verify     string   `toml:"verify" json:"verify,omitempty"`
+	Regression string   `toml:"regression" json:"regression,omitempty"`
+	Check      string   `toml:"check" json:"check,omitempty"`
+	Setup      string   `toml:"setup" json:"setup,omitempty"`
+	Format     string   `toml:"format" json:"format,omitempty"`
+	Protect    []string `toml:"protect" json:"protect,omitempty"`
+	K          int      `toml:"k" json:"k,omitempty"`
+	// TestTimeout bounds one run of a test command.
+	TestTimeout Duration           `toml:"test_timeout" json:"test_timeout,omitzero"`
+	Regenerate  Regenerate         `toml:"regenerate" json:"regenerate,omitzero"`
+	Services    map[string]Service `toml:"service" json:"service,omitempty"`
+
+	Ladder        []Rung      `toml:"ladder" json:"ladder,omitempty"`
+	SuggestedTier policy.Tier `toml:"suggested_tier" json:"suggested_tier,omitempty"`
+}
+
+// Regenerate is a command that rewrites snapshots, and the only paths that it may change.
+type Regenerate struct {
+	Command string   `toml:"command" json:"command"`
+	Paths   []string `toml:"paths" json:"paths"`
+}
+
+// Rung is a ladder entry: an effort's name, or a table.
+type Rung struct {
+	Effort policy.Effort `toml:"effort" json:"effort,omitempty"`
+	Engine string        `toml:"engine" json:"engine,omitempty"`
+	CapUSD float64       `toml:"cap_usd" json:"cap_usd,omitempty"`
+}
+
+// UnmarshalText reads the short form, which is an effort alone.
+func (r *Rung) UnmarshalText(b []byte) error { return r.Effort.UnmarshalText(b) }
+
+// Rungs is the project's ladder, or the default one. A rung that names only an engine asks for standard effort.
+func (p Project) Rungs() policy.Ladder {
+	if len(p.Ladder) == 0 {
+		return policy.DefaultLadder()
+	}
+	ladder := make(policy.Ladder, len(p.Ladder))
+	for i, r := range p.Ladder {
+		ladder[i] = policy.Rung{Effort: cmp.Or(r.Effort, policy.Standard), Engine: r.Engine, CapUSD: r.CapUSD}
+	}
+	return ladder
+}
+
+// LoadProject reads the belay.toml nearest to dir, up to the repository's root,
+// over the user's defaults. It also returns the file's folder, or "" if there is none.
+func LoadProject(root, dir string, defaults Project) (Project, string, error) {
+	for !exists(filepath.Join(dir, ProjectFile)) {
+		if dir == root || dir == filepath.Dir(dir) {
+			return defaults, "", nil
+		}
+		dir = filepath.Dir(dir)
+	}
+	path := filepath.Join(dir, ProjectFile)
+	var p Project
+	if err := Decode(path, &p); err != nil {
+		return p, dir, err
+	}
+	if err := p.validate(); err != nil {
+		return p, dir, refusal.Errorf("%s: %w", path, err)
+	}
+	return p.Over(defaults), dir, nil
+}
+
+// Over fills in what p leaves out from under. Protected paths add up.
+func (p Project) Over(under Project) Project {
+	p.Verify, p.Regression = cmp.Or(p.Verify, under.Verify), cmp.Or(p.Regression, under.Regression)
+	p.Check, p.Setup, p.Format = cmp.Or(p.Check, under.Check), cmp.Or(p.Setup, under.Setup), cmp.Or(p.Format, under.Format)
+	p.K, p.TestTimeout = cmp.Or(p.K, under.K), cmp.Or(p.TestTimeout, under.TestTimeout)
+	p.SuggestedTier = cmp.Or(p.SuggestedTier, under.SuggestedTier)
+	p.Protect = slices.Concat(under.Protect, p.Protect)
+	if p.Regenerate.Command == "" {
+		p.Regenerate = under.Regenerate
+	}
+	if p.Services == nil {
+		p.Services = under.Services
+	}
+	if p.Ladder == nil {
+		p.Ladder = under.Ladder
+	}
+	return p
+}
+
+func (p Project) validate() error {
+	switch {
+	case p.K < 0 || p.K > MaxK:
+		return fmt.Errorf("k is %d; use 1 to %d", p.K, MaxK)
+	case p.Ladder != nil && len(p.Ladder) == 0 || len(p.Ladder) > MaxAttempts:
+		return fmt.Errorf(`the ladder has %d rungs; give 1 to %d, such as ladder = ["low", "high"]`, len(p.Ladder), MaxAttempts)
+	case (p.Regenerate.Command == "") != (len(p.Regenerate.Paths) == 0):
+		return fmt.Errorf("[regenerate] needs both a command and the paths that it may rewrite")
+	}
+	for i, r := range p.Ladder {
+		if r.Effort == "" && r.Engine == "" {
+			return fmt.Errorf("rung %d of the ladder names neither an effort nor an engine; give it one", i+1)
+		}
+		if err := CheckDollars(fmt.Sprintf("cap_usd of rung %d", i+1), r.CapUSD); err != nil {
+			return err
+		}
+	}
+	for name, s := range p.Services {
+		if s.Start == "" || s.Ready == "" {
+			return fmt.Errorf("[service.%s] needs both start and ready; ready is a command that exits 0 once the service answers", name)
+		}
+	}
+	return nil
+}
