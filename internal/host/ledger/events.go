@@ -1,0 +1,102 @@
+package ledger
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/belay/belay/internal/host/refusal"
+)
+
+// Event is one thing that happened in a run. Body is JSON, in the form that Kind and Version name.
+type Event struct {
+	Seq     int
+	At      time.Time
+	Version int
+	Kind    string
+	Body    []byte
+}
+
+// Entry is an event with the run's status and summary after it.
+type Entry struct {
+	Run string
+	Event
+	Status  string
+	Summary []byte
+	// Settle, if set, closes a reservation in the same transaction.
+	Settle *Charge
+}
+
+// ErrFenced says that another process has written to the run since this one last read it.
+var ErrFenced = errors.New("another process has taken over the run")
+
+// Append stores an entry durably, provided that its event follows the run's last one.
+func (l *Ledger) Append(ctx context.Context, e Entry) error {
+	return l.write(ctx, func(tx *sql.Tx) error {
+		statement := `UPDATE runs SET seq = $2, status = $3, summary = $4 WHERE id = $1 AND seq = $2 - 1`
+		args := []any{e.Run, e.Seq, e.Status, string(e.Summary)}
+		if e.Seq == 1 {
+			statement = `INSERT INTO runs (id, seq, status, summary, created) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`
+			args = append(args, e.At.UnixMilli())
+		}
+		result, err := tx.ExecContext(ctx, statement, args...)
+		if err != nil {
+			return err
+		}
+		if n, err := result.RowsAffected(); err != nil || n == 0 {
+			return errors.Join(ErrFenced, err)
+		}
+		if e.Settle != nil {
+			if _, err := tx.ExecContext(ctx, `UPDATE spend SET charged = $2, lease = 0 WHERE id = $1`, e.Settle.ID, e.Settle.USD); err != nil {
+				return err
+			}
+		}
+		_, err = tx.ExecContext(ctx, `INSERT INTO events (run, seq, at, version, kind, body) VALUES ($1, $2, $3, $4, $5, $6)`,
+			e.Run, e.Seq, e.At.UnixMilli(), e.Version, e.Kind, string(e.Body))
+		return err
+	})
+}
+
+// Events returns a run's events after the given sequence number, in order.
+func (l *Ledger) Events(ctx context.Context, run string, after int) ([]Event, error) {
+	return query(ctx, l, func(rows *sql.Rows, e *Event) error {
+		var at int64
+		err := rows.Scan(&e.Seq, &at, &e.Version, &e.Kind, &e.Body)
+		e.At = time.UnixMilli(at)
+		return err
+	}, `SELECT seq, at, version, kind, body FROM events WHERE run = $1 AND seq > $2 ORDER BY seq`, run, after)
+}
+
+// Filter selects runs: those with Status, if given, and those without Except.
+type Filter struct {
+	Status, Except string
+	Limit          int
+}
+
+// Summaries returns the summaries of the newest runs that match, newest first.
+func (l *Ledger) Summaries(ctx context.Context, f Filter) ([]string, error) {
+	if f.Status != "" {
+		return query(ctx, l, scanString, `SELECT summary FROM runs WHERE status = $1 ORDER BY created DESC LIMIT $2`, f.Status, f.Limit)
+	}
+	return query(ctx, l, scanString, `SELECT summary FROM runs WHERE status <> $1 ORDER BY created DESC LIMIT $2`, f.Except, f.Limit)
+}
+
+// Resolve turns the start of a run's id, in any letter case, into the id. "last" is the newest run.
+func (l *Ledger) Resolve(ctx context.Context, prefix string) (string, error) {
+	statement, args := `SELECT id FROM runs WHERE id >= $1 AND id < $2 LIMIT 2`, []any{strings.ToLower(prefix), strings.ToLower(prefix) + "~"}
+	if strings.EqualFold(prefix, "last") {
+		statement, args = `SELECT id FROM runs WHERE status <> 'refused' ORDER BY created DESC LIMIT 1`, nil
+	}
+	ids, err := query(ctx, l, scanString, statement, args...)
+	switch {
+	case err != nil:
+		return "", err
+	case len(ids) == 0 || prefix == "":
+		return "", refusal.Errorf("there is no run %q; `belay status` lists them", prefix)
+	case len(ids) > 1:
+		return "", refusal.Errorf("%q starts the ids of several runs, such as %s and %s; type more of it", prefix, ids[0], ids[1])
+	}
+	return ids[0], nil
+}

@@ -1,0 +1,64 @@
+package ledger
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+
+	"github.com/belay/belay/internal/policy"
+)
+
+// Circuits returns the circuit of each engine that has faulted since it last answered.
+func (l *Ledger) Circuits(ctx context.Context) (map[string]policy.Circuit, error) {
+	circuits := map[string]policy.Circuit{}
+	_, err := query(ctx, l, func(rows *sql.Rows, c *policy.Circuit) error {
+		var name, value string
+		if err := rows.Scan(&name, &value); err != nil {
+			return err
+		}
+		err := json.Unmarshal([]byte(value), c)
+		circuits[name] = *c
+		return err
+	}, `SELECT name, value FROM memory WHERE kind = 'circuit'`)
+	return circuits, err
+}
+
+// UpdateCircuit changes an engine's circuit atomically.
+func (l *Ledger) UpdateCircuit(ctx context.Context, engine string, change func(policy.Circuit) policy.Circuit) (policy.Circuit, error) {
+	return remember(ctx, l, "circuit", engine, change)
+}
+
+// CloseCircuit marks an engine healthy.
+func (l *Ledger) CloseCircuit(ctx context.Context, engine string) error {
+	_, err := l.db.ExecContext(ctx, `DELETE FROM memory WHERE kind = 'circuit' AND name = $1`, engine)
+	return err
+}
+
+// Rotate shows pick the rotation's credits at one effort and keeps what it returns, atomically.
+func (l *Ledger) Rotate(ctx context.Context, effort policy.Effort, pick func(policy.Credits) policy.Credits) error {
+	_, err := remember(ctx, l, "rotation", string(effort), pick)
+	return err
+}
+
+func remember[T any](ctx context.Context, l *Ledger, kind, name string, change func(T) T) (value T, err error) {
+	err = l.write(ctx, func(tx *sql.Tx) error {
+		stored := []byte("null")
+		err := tx.QueryRowContext(ctx, `SELECT value FROM memory WHERE kind = $1 AND name = $2`, kind, name).Scan(&stored)
+		if err != nil && !errors.Is(err, sql.ErrNoRows) {
+			return err
+		}
+		if err := json.Unmarshal(stored, &value); err != nil {
+			return err
+		}
+		value = change(value)
+		changed, err := json.Marshal(value)
+		if err != nil || string(changed) == string(stored) {
+			return err
+		}
+		_, err = tx.ExecContext(ctx, `INSERT INTO memory (kind, name, value) VALUES ($1, $2, $3)
+			ON CONFLICT (kind, name) DO UPDATE SET value = excluded.value`, kind, name, string(changed))
+		return err
+	})
+	return value, err
+}

@@ -1,0 +1,129 @@
+package ledger
+
+import (
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"math"
+	"time"
+)
+
+// Lease is how long a reservation outlives its last renewal. After that its
+// owner is taken for dead, and the call counts at the charge last noted for it.
+const Lease = 20 * time.Second
+
+// Bound names one limit on spend.
+type Bound string
+
+// The limits on spend.
+const (
+	RunBudget   Bound = "budget"
+	DailyBudget Bound = "daily_budget"
+	RungCap     Bound = "cap_usd"
+)
+
+// Claim describes a call that is about to be made.
+type Claim struct {
+	// Account is whose budget pays, and Scope the part of the run, such as an attempt, that makes the call.
+	Run, Account, Scope, Engine string
+	// Limits holds the dollars of each bound that applies.
+	Limits map[Bound]float64
+}
+
+// Funds is what a claim may draw on.
+type Funds struct {
+	// Left is free now. Unheld would be free if the calls in flight came to nothing; Tightest is the bound that sets it.
+	Left, Unheld float64
+	Tightest     Bound
+	// InFlight counts the engine's calls in flight, over all runs.
+	InFlight int
+}
+
+// Hold is the size of a reservation, and what it is charged if its owner dies.
+type Hold struct{ Reserve, IfLost float64 }
+
+// Charge is the cost of a reserved call.
+type Charge struct {
+	ID, Scope, Engine string
+	USD               float64
+}
+
+type rowQuerier interface {
+	QueryRowContext(ctx context.Context, text string, args ...any) *sql.Row
+}
+
+// Funds reports what a claim could draw on now.
+func (l *Ledger) Funds(ctx context.Context, c Claim) (Funds, error) {
+	return funds(ctx, l.db, c, time.Now())
+}
+
+func funds(ctx context.Context, db rowQuerier, c Claim, now time.Time) (Funds, error) {
+	f := Funds{Left: math.Inf(1), Unheld: math.Inf(1)}
+	year, month, day := now.Date()
+	for _, b := range []struct {
+		bound Bound
+		where string
+		args  []any
+	}{
+		{RunBudget, `account = $2`, []any{c.Account}},
+		{DailyBudget, `at >= $2`, []any{time.Date(year, month, day, 0, 0, 0, 0, now.Location()).UnixMilli()}},
+		{RungCap, `account = $2 AND run = $3 AND scope = $4`, []any{c.Account, c.Run, c.Scope}},
+	} {
+		limit, applies := c.Limits[b.bound]
+		if !applies {
+			continue
+		}
+		var spent, held float64
+		err := db.QueryRowContext(ctx, `SELECT COALESCE(SUM(CASE WHEN lease > $1 THEN 0 ELSE charged END), 0),
+			COALESCE(SUM(CASE WHEN lease > $1 THEN reserved ELSE 0 END), 0) FROM spend WHERE `+b.where,
+			append([]any{now.UnixMilli()}, b.args...)...).Scan(&spent, &held)
+		if err != nil {
+			return f, err
+		}
+		f.Left = min(f.Left, limit-spent-held)
+		if limit-spent < f.Unheld {
+			f.Unheld, f.Tightest = limit-spent, b.bound
+		}
+	}
+	err := db.QueryRowContext(ctx, `SELECT COUNT(*) FROM spend WHERE lease > 0 AND lease > $1 AND engine = $2`, now.UnixMilli(), c.Engine).Scan(&f.InFlight)
+	return f, err
+}
+
+// Reserve shows the funds to size and holds what it returns, atomically across
+// processes. An error from size reserves nothing. Settling the returned id ends the hold.
+func (l *Ledger) Reserve(ctx context.Context, c Claim, size func(Funds) (Hold, error)) (string, error) {
+	id := rand.Text()
+	return id, l.write(ctx, func(tx *sql.Tx) error {
+		now := time.Now()
+		f, err := funds(ctx, tx, c, now)
+		if err != nil {
+			return err
+		}
+		hold, err := size(f)
+		if err != nil {
+			return err
+		}
+		_, err = tx.ExecContext(ctx, `INSERT INTO spend (id, run, account, scope, engine, at, reserved, charged, lease)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
+			id, c.Run, c.Account, c.Scope, c.Engine, now.UnixMilli(), hold.Reserve, hold.IfLost, now.Add(Lease).UnixMilli())
+		return err
+	})
+}
+
+// Note records what a call in flight has cost so far, in case its owner dies.
+func (l *Ledger) Note(ctx context.Context, id string, usd float64) error {
+	_, err := l.db.ExecContext(ctx, `UPDATE spend SET charged = $2 WHERE id = $1 AND lease > 0`, id, usd)
+	return err
+}
+
+// Renew extends the leases of a run's calls in flight.
+func (l *Ledger) Renew(ctx context.Context, run string) error {
+	_, err := l.db.ExecContext(ctx, `UPDATE spend SET lease = $2 WHERE lease > 0 AND run = $1`, run, time.Now().Add(Lease).UnixMilli())
+	return err
+}
+
+// Unsettled lists the calls that a run's last owner left in flight.
+func (l *Ledger) Unsettled(ctx context.Context, run string) ([]Charge, error) {
+	return query(ctx, l, func(rows *sql.Rows, c *Charge) error { return rows.Scan(&c.ID, &c.Scope, &c.Engine, &c.USD) },
+		`SELECT id, scope, engine, charged FROM spend WHERE lease > 0 AND run = $1`, run)
+}
