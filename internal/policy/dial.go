@@ -51,7 +51,8 @@ func (d Dial) Shape(w Worker, asked Shape, suggested Tier) (Shape, string) {
 // For fills in the limits that l leaves out with the shape's defaults.
 func (l Limits) For(shape Shape) Limits {
 	def := defaults().Shape[shape]
-	return Limits{cmp.Or(l.Rounds, def.Rounds), cmp.Or(l.Steps, def.Steps), cmp.Or(l.Paths, def.Paths), cmp.Or(l.Samples, def.Samples)}
+	return Limits{cmp.Or(l.Rounds, def.Rounds), cmp.Or(l.Steps, def.Steps), cmp.Or(l.Paths, def.Paths),
+		cmp.Or(l.Samples, def.Samples), cmp.Or(l.Retrieval, def.Retrieval)}
 }
 
 // AffordableSamples is how many samples are worth testing, up to limit, before

@@ -10,7 +10,26 @@ type Limits struct {
 	Paths int `toml:"paths" json:"paths,omitempty"`
 	// Samples bounds the draws for one pipeline step, or the width of a fanout.
 	Samples int `toml:"samples" json:"samples,omitempty"`
+	// Retrieval is what a loop's worker gets for reading the repository.
+	Retrieval Retrieval `toml:"retrieval" json:"retrieval,omitempty"`
 }
+
+// Retrieval is how a worker may read the repository. It is an axis of its own, apart from skills.
+type Retrieval string
+
+// The levels of retrieval.
+const (
+	RetrievalNone       Retrieval = "none"
+	RetrievalTargeted   Retrieval = "targeted"
+	RetrievalBounded    Retrieval = "bounded"
+	RetrievalStructural Retrieval = "structural"
+)
+
+// Retrievals lists the levels from least to most.
+var Retrievals = []Retrieval{RetrievalNone, RetrievalTargeted, RetrievalBounded, RetrievalStructural}
+
+// UnmarshalText accepts a level's name in any letter case.
+func (r *Retrieval) UnmarshalText(b []byte) error { return Choose(r, "retrieval", b, Retrievals) }
 
 // Rule names what ended an attempt.
 type Rule string
@@ -22,6 +41,7 @@ const (
 	RuleGaveUp      Rule = "gave_up"      // the worker gave up, with a reason
 	RuleSameFailure Rule = "same_failure" // three failures of one category
 	RuleRepeated    Rule = "repeated"     // the worker repeated an action to no effect
+	RuleTampered    Rule = "tampered"     // a round's tree touched a protected path
 	RuleCeiling     Rule = "ceiling"      // one of the shape's limits
 	RuleTimeout     Rule = "timeout"      // --timeout
 	RuleCap         Rule = "cap"          // the rung's spend cap
