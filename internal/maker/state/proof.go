@@ -1,0 +1,91 @@
+package state
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// maxStatus is well above the longest account that belay gives of one action.
+const maxStatus = 2 << 10
+
+// HistoryFree reports whether request bodies, exactly as sent, prove that a
+// worker never saw a transcript. Each must hold a procedure and one envelope,
+// with a valid Σ and a bounded observation, and nothing else; and each
+// procedure must be one that some request held before any action, so that none
+// can have grown. The bodies are those of chat completions, Responses or
+// Messages, from any number of attempts and in any order. No requests prove nothing.
+func HistoryFree(requests [][]byte) bool {
+	fromStart := map[string]bool{}
+	for _, body := range requests {
+		procedure, message, ok := split(body)
+		if !ok {
+			return false
+		}
+		envelope, ok := open(message)
+		if !ok {
+			return false
+		}
+		fromStart[procedure] = fromStart[procedure] || envelope.State.Observed.Step == 0
+	}
+	for _, seen := range fromStart {
+		if !seen {
+			return false
+		}
+	}
+	return len(requests) > 0
+}
+
+// split returns a request's system text and its one user message.
+func split(body []byte) (procedure, message string, ok bool) {
+	request := gjson.ParseBytes(body)
+	// These two name a transcript that the server keeps.
+	if !gjson.ValidBytes(body) || request.Get("previous_response_id").Type != gjson.Null || request.Get("conversation").Type != gjson.Null {
+		return "", "", false
+	}
+	procedure, ok = textOf(request.Get("system"))
+	procedure += request.Get("instructions").String()
+	var users []string
+	for _, turn := range append(request.Get("messages").Array(), request.Get("input").Array()...) {
+		content, plain := textOf(turn.Get("content"))
+		ok = ok && plain
+		switch role := turn.Get("role").String(); {
+		case turn.Type == gjson.String:
+			users = append(users, turn.String())
+		case role == "user":
+			users = append(users, content)
+		case role == "system" || role == "developer":
+			procedure += content
+		default:
+			ok = false
+		}
+	}
+	if len(users) != 1 {
+		return "", "", false
+	}
+	return procedure, users[0], ok
+}
+
+// textOf reads content that is a string or a list of text blocks, and reports whether it was only that.
+func textOf(content gjson.Result) (string, bool) {
+	var all strings.Builder
+	for _, block := range content.Array() {
+		if block.IsObject() {
+			block = block.Get("text")
+		}
+		if block.Type != gjson.String {
+			return "", false
+		}
+		all.WriteString(block.String())
+	}
+	return all.String(), true
+}
+
+// open reads an envelope. Writing it out again must give the same bytes, which leaves no room for anything else.
+func open(message string) (e Envelope, ok bool) {
+	ok = json.Unmarshal([]byte(message), &e) == nil && e.String() == message &&
+		conforms(encode(e.State.Notes)) == nil && e.State.consistent(MaxBytes) == nil &&
+		len(e.Observation.Output) <= MaxOutput && len(e.Observation.ID+e.Observation.Source+e.Observation.Status) <= maxStatus
+	return e, ok
+}
