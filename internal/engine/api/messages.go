@@ -1,0 +1,161 @@
+package api
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/anthropics/anthropic-sdk-go/v2"
+	"github.com/anthropics/anthropic-sdk-go/v2/packages/ssestream"
+	"github.com/belay/belay/internal/engine"
+	"github.com/belay/belay/internal/policy"
+	"github.com/tidwall/gjson"
+)
+
+// encodeMessages marks three prefixes for the cache: the system prompt, which
+// attempts share, the turn that the previous call ended on, and the last.
+// It streams, since the vendor drops a connection that idles through a long reply.
+func encodeMessages(p engine.Projection, req engine.Request) object {
+	var turns []object
+	var userEnds []object
+	for _, m := range req.Messages {
+		role, blocks := engine.User, messageBlocks(m)
+		if len(blocks) == 0 {
+			continue
+		}
+		if m.Role == engine.Assistant {
+			role = engine.Assistant
+		}
+		if last := len(turns) - 1; last >= 0 && turns[last]["role"] == role {
+			turns[last]["content"] = append(turns[last]["content"].([]any), blocks...)
+			continue
+		}
+		turns = append(turns, object{"role": role, "content": blocks})
+	}
+	for _, turn := range turns {
+		if blocks := turn["content"].([]any); turn["role"] == engine.User {
+			userEnds = append(userEnds, blocks[len(blocks)-1].(object))
+		}
+	}
+	if req.Schema != nil && len(turns) == 1 {
+		userEnds = nil // a lone state is never the start of the next request, so caching it is a loss
+	}
+	for _, block := range userEnds[max(0, len(userEnds)-2):] {
+		block.set("cache_control.type", "ephemeral")
+	}
+	if req.Prefill != "" {
+		turns = append(turns, object{"role": engine.Assistant, "content": req.Prefill})
+	}
+	body := object{"model": p.Model, "messages": turns, "stream": true}
+	if req.System != "" {
+		body["system"] = []object{{"type": "text", "text": req.System, "cache_control": object{"type": "ephemeral"}}}
+	}
+	var tools []object
+	for _, t := range req.Tools {
+		tools = append(tools, object{"name": t.Name, "description": t.Description, "input_schema": t.Schema})
+	}
+	if tools != nil {
+		body["tools"] = tools
+	}
+	if len(req.Stop) > 0 {
+		body["stop_sequences"] = req.Stop
+	}
+	if req.Schema != nil && closed(gjson.ParseBytes(req.Schema)) {
+		body.set("output_config.format", object{"type": "json_schema", "schema": req.Schema})
+	}
+	return body
+}
+
+// closed reports whether every object in a schema forbids other properties, as the API requires.
+func closed(schema gjson.Result) bool {
+	ok := schema.Get("type").Str != "object" || schema.Get("additionalProperties").Type == gjson.False
+	if ok && schema.Type == gjson.JSON {
+		schema.ForEach(func(_, part gjson.Result) bool {
+			ok = closed(part)
+			return ok
+		})
+	}
+	return ok
+}
+
+// messageBlocks leaves out blank text, which the API refuses.
+func messageBlocks(m engine.Message) (blocks []any) {
+	if m.Role == engine.ToolRole {
+		return []any{object{"type": "tool_result", "tool_use_id": m.ToolCallID, "content": m.Text}}
+	}
+	if strings.TrimSpace(m.Text) != "" {
+		blocks = append(blocks, object{"type": "text", "text": m.Text})
+	}
+	for _, c := range m.ToolCalls {
+		blocks = append(blocks, object{"type": "tool_use", "id": c.ID, "name": c.Name, "input": argumentsOf(c)})
+	}
+	if len(blocks) == 0 || m.Role != engine.Assistant {
+		return blocks
+	}
+	return append(itemsOf(m.Opaque), blocks...)
+}
+
+func decodeMessages(doc gjson.Result) (engine.Reply, bool) {
+	stop := doc.Get("stop_reason").Str
+	reply := engine.Reply{CutOff: stop == "max_tokens" || stop == "model_context_window_exceeded", Usage: policy.Usage{
+		Input: count(doc, "usage.input_tokens"), Output: count(doc, "usage.output_tokens"),
+		CacheRead: count(doc, "usage.cache_read_input_tokens"), CacheWrite: count(doc, "usage.cache_creation_input_tokens")}}
+	var thoughts []object
+	for _, block := range doc.Get("content").Array() {
+		switch kind := block.Get("type").Str; kind {
+		case "text":
+			reply.Text += block.Get("text").Str
+		case "tool_use":
+			reply.ToolCalls = append(reply.ToolCalls, engine.ToolCall{ID: block.Get("id").Str, Name: block.Get("name").Str, Arguments: cmp.Or(block.Get("input").String(), "{}")})
+		case "thinking":
+			thoughts = append(thoughts, object{"type": kind, "thinking": block.Get("thinking").Str, "signature": block.Get("signature").Str})
+		case "redacted_thinking":
+			thoughts = append(thoughts, object{"type": kind, "data": block.Get("data").Str})
+		}
+	}
+	if thoughts != nil {
+		reply.Opaque = marshal(thoughts)
+	}
+	return reply, doc.Get("content").IsArray()
+}
+
+// errorEvent is an error that the server sent in the middle of a stream.
+type errorEvent struct{ data []byte }
+
+func (e errorEvent) Error() string { return string(e.data) }
+
+// gatherMessage turns a stream of events into the message that they build.
+// Beside an error it returns the part that arrived, with no count of output.
+func gatherMessage(stream []byte) ([]byte, error) {
+	events := ssestream.NewDecoder(&http.Response{Body: io.NopCloser(bytes.NewReader(stream))})
+	var message anthropic.Message
+	partial := func(err error) ([]byte, error) {
+		message.Usage.OutputTokens = 0
+		return marshal(message), err
+	}
+	for events.Next() {
+		data := events.Event().Data
+		kind := gjson.GetBytes(data, "type").Str
+		if kind == "error" {
+			return partial(errorEvent{data})
+		}
+		if !strings.HasPrefix(kind, "message_") && !strings.HasPrefix(kind, "content_block_") {
+			continue
+		}
+		var event anthropic.MessageStreamEventUnion
+		if err := json.Unmarshal(data, &event); err != nil {
+			return partial(err)
+		}
+		if err := message.Accumulate(event); err != nil {
+			return partial(err)
+		}
+		if kind == "message_stop" {
+			return []byte(message.RawJSON()), nil
+		}
+	}
+	return partial(cmp.Or(events.Err(), errors.New("the stream ended early")))
+}
