@@ -184,9 +184,9 @@ func managed(p engine.Projection) bool {
 
 // baseOf is the projection's address. Port 0 stands for one that belay chooses.
 func baseOf(p engine.Projection) (*url.URL, error) {
-	base, err := url.Parse(strings.ReplaceAll(cmp.Or(p.BaseURL, "http://127.0.0.1:{{port}}/v1"), "{{port}}", "0"))
+	base, err := url.Parse(cmp.Or(p.BaseURL, "http://127.0.0.1:0/v1"))
 	if err != nil {
-		return nil, refusal.Errorf("engine %s: base_url is not a web address; write one such as \"http://127.0.0.1:{{port}}/v1\"", p.Name)
+		return nil, refusal.Errorf("engine %s: base_url is not a web address; write one such as \"http://127.0.0.1:8080/v1\"", p.Name)
 	}
 	return base, nil
 }
