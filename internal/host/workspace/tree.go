@@ -1,9 +1,202 @@
-// Package workspace owns git: snapshots of the user's checkout, the private
-// object store, pooled slots, diffs, and applying a patch back.
 package workspace
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+)
 
 // Tree is the id of a git tree in the private store. It always covers the whole repository.
 type Tree string
 
-// Repo is a user's repository together with belay's private store for it.
-type Repo struct{}
+// Mode is a git file mode.
+type Mode uint32
+
+// The modes that a tree holds. It holds no gitlink: a submodule's files are in it.
+const (
+	Regular    Mode = 0o100644
+	Executable Mode = 0o100755
+	Symlink    Mode = 0o120000
+	folder     Mode = 0o40000
+)
+
+// Entry is one file of a tree.
+type Entry struct {
+	Path string
+	Mode Mode
+	ID   string
+}
+
+// node is an entry of a tree. Where it mirrors a file on disk it also has a
+// stamp and, for a folder, the entries that its id stands for, in git's order.
+// Slices of nodes are shared, and never changed in place.
+type node struct {
+	name  string
+	mode  Mode
+	id    oid
+	stamp stamp
+	kids  []node
+}
+
+// gitOrder sorts as git does: a folder as if its name ended in a slash.
+func gitOrder(a, b node) int {
+	n := min(len(a.name), len(b.name))
+	if c := strings.Compare(a.name[:n], b.name[:n]); c != 0 {
+		return c
+	}
+	return cmp.Compare(a.byteAt(n), b.byteAt(n))
+}
+
+func (n node) byteAt(i int) byte {
+	switch {
+	case i < len(n.name):
+		return n.name[i]
+	case n.mode == folder:
+		return '/'
+	}
+	return 0
+}
+
+// sameEntry reports whether two nodes are the same to git.
+func sameEntry(a, b node) bool { return a.id == b.id && a.mode == b.mode && a.name == b.name }
+
+// find returns the zero node, whose mode is 0, for a name that is absent.
+func find(kids []node, name string) node {
+	for _, mode := range [...]Mode{Regular, folder} {
+		if i, ok := slices.BinarySearchFunc(kids, node{name: name, mode: mode}, gitOrder); ok {
+			return kids[i]
+		}
+	}
+	return node{}
+}
+
+// join is path.Join for parts that are already clean.
+func join(dir, name string) string {
+	if dir == "" {
+		return name
+	}
+	return dir + "/" + name
+}
+
+// storable reports whether git accepts a name, on any file system.
+func storable(name string) bool {
+	bare := strings.TrimRight(name, ". ")
+	return name != "" && name != "." && name != ".." && !strings.ContainsAny(name, "/\x00") &&
+		!strings.EqualFold(bare, ".git") && !strings.EqualFold(bare, "git~1")
+}
+
+func (s *store) putTree(kids []node) (oid, error) {
+	var data []byte
+	for _, kid := range kids {
+		data = append(strconv.AppendUint(data, uint64(kid.mode), 8), ' ')
+		data = append(append(append(data, kid.name...), 0), kid.id[:]...)
+	}
+	return s.putBytes("tree", data)
+}
+
+// parseEntry reads the mode and name of a tree's entry. The mode is 0 for what the store does not hold.
+func parseEntry(head []byte) node {
+	octal, name, _ := strings.Cut(string(head), " ")
+	mode, _ := strconv.ParseUint(octal, 8, 32)
+	if !storable(name) || !slices.Contains([]Mode{Regular, Executable, Symlink, folder}, Mode(mode)) {
+		return node{}
+	}
+	return node{name: name, mode: Mode(mode)}
+}
+
+// list returns a tree's entries. The zero id lists nothing.
+func (s *store) list(id oid) ([]node, error) {
+	const cachedTrees = 2048
+	s.mu.Lock()
+	kids, ok := s.trees[id]
+	s.mu.Unlock()
+	if ok || id == (oid{}) {
+		return kids, nil
+	}
+	data, err := s.read(id)
+	if err != nil {
+		return nil, err
+	}
+	for len(data) > 0 {
+		head, rest, _ := bytes.Cut(data, []byte{0})
+		kid := parseEntry(head)
+		if len(rest) < len(id) || kid.mode == 0 {
+			return nil, fmt.Errorf("%s is not a tree of plain files: it holds %q", id, head)
+		}
+		kid.id = oid(rest)
+		kids = append(kids, kid)
+		data = rest[len(id):]
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.trees) >= cachedTrees {
+		clear(s.trees)
+	}
+	s.trees[id] = kids
+	return kids, nil
+}
+
+// lookup returns the zero node for a path that is absent. It follows no link.
+func (s *store) lookup(tree Tree, name string) (node, error) {
+	id, err := parseID(string(tree))
+	if err != nil {
+		return node{}, err
+	}
+	at := node{mode: folder, id: id}
+	if name = path.Clean(name); name == "." {
+		return at, nil
+	}
+	for part := range strings.SplitSeq(name, "/") {
+		if at.mode != folder {
+			return node{}, nil
+		}
+		kids, err := s.list(at.id)
+		if err != nil {
+			return node{}, err
+		}
+		at = find(kids, part)
+	}
+	return at, nil
+}
+
+// Files lists every file of a tree, sorted by path.
+func (r *Repo) Files(ctx context.Context, tree Tree) ([]Entry, error) {
+	root, err := parseID(string(tree))
+	if err != nil {
+		return nil, err
+	}
+	var files []Entry
+	var walk func(dir string, id oid) error
+	walk = func(dir string, id oid) error {
+		kids, err := r.store.list(id)
+		for _, kid := range kids {
+			if kid.mode != folder {
+				files = append(files, Entry{join(dir, kid.name), kid.mode, kid.id.String()})
+			} else if err := walk(join(dir, kid.name), kid.id); err != nil {
+				return err
+			}
+		}
+		return cmp.Or(err, ctx.Err())
+	}
+	err = walk("", root)
+	return files, err
+}
+
+// Read returns a file's bytes, or a symbolic link's target; FS follows links.
+// A path that is absent, or is a folder, is fs.ErrNotExist.
+func (r *Repo) Read(_ context.Context, tree Tree, path string) ([]byte, error) {
+	at, err := r.store.lookup(tree, path)
+	if err != nil {
+		return nil, err
+	}
+	if at.mode == 0 || at.mode == folder {
+		return nil, &fs.PathError{Op: "read", Path: path, Err: fs.ErrNotExist}
+	}
+	return r.store.read(at.id)
+}

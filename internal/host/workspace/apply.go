@@ -1,0 +1,184 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/host/refusal"
+)
+
+// rebase carries the change from base to tree over to the checkout as it is now.
+func (r *Repo) rebase(ctx context.Context, base, tree Tree) (now Tree, deltas []delta, err error) {
+	if now, err = r.Snapshot(ctx); err != nil {
+		return "", nil, err
+	}
+	merged, conflicts, err := r.Merge(ctx, base, now, tree)
+	if err != nil {
+		return "", nil, err
+	}
+	if len(conflicts) > 0 {
+		return "", nil, refusal.Errorf("your checkout has moved, and the patch conflicts with it in %s; nothing was changed. "+
+			`Undo your changes there, merge by hand from "belay diff", or start a new run`, quoteSome(conflicts))
+	}
+	deltas, err = r.store.compare(now, merged)
+	return now, deltas, err
+}
+
+func quoteSome(paths []string) string {
+	const shown = 5
+	list := strings.Trim(fmt.Sprintf("%q", paths[:min(len(paths), shown)]), "[]")
+	if len(paths) > shown {
+		list += fmt.Sprintf(" and %d more", len(paths)-shown)
+	}
+	return list
+}
+
+// Apply makes the change from base to tree in the checkout's files, and reports
+// whether they had moved from base. A conflict is a refusal that changes
+// nothing. Applying again is harmless, and finishes what a crash cut short.
+func (r *Repo) Apply(ctx context.Context, base, tree Tree) (merged bool, err error) {
+	now, deltas, err := r.rebase(ctx, base, tree)
+	if err != nil {
+		return false, err
+	}
+	root, err := os.OpenRoot(r.Root)
+	if err != nil {
+		return false, err
+	}
+	defer root.Close()
+	a := &application{repo: r, root: root, deleted: map[string]bool{}, staged: map[string]string{}}
+	for _, d := range deltas {
+		a.deleted[d.path] = d.new.mode == 0
+	}
+	defer a.discard()
+	// Every file is first written beside its place, so that a full disk or a read-only folder changes nothing.
+	for _, d := range deltas {
+		if err := a.stage(d); err != nil {
+			return false, refusal.Errorf("cannot apply the patch to %q: %w; nothing was changed. Mend that, and apply again", d.path, err)
+		}
+	}
+	return now != base, a.commit()
+}
+
+// application is one Apply in progress.
+type application struct {
+	repo    *Repo
+	root    *os.Root
+	deleted map[string]bool
+	// staged maps a path to the temporary file that will replace it.
+	staged map[string]string
+}
+
+func (a *application) stage(d delta) error {
+	dir, err := a.nearestFolder(d.path)
+	if err != nil {
+		return err
+	}
+	tmp := path.Join(dir, ".belay-"+rand.Text())
+	if d.new.mode == 0 {
+		return cmp.Or(a.root.WriteFile(tmp, nil, 0o600), a.root.Remove(tmp))
+	}
+	if d.old.mode == 0 && dir == path.Dir(d.path) {
+		if done, err := a.vacant(d); done || err != nil {
+			return err
+		}
+	}
+	a.staged[d.path] = tmp
+	if d.new.mode == Symlink {
+		target, err := a.repo.store.read(d.new.id)
+		return cmp.Or(err, a.root.Symlink(string(target), tmp))
+	}
+	file, err := a.root.OpenFile(tmp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, d.new.mode.perm()|0o022)
+	if err != nil {
+		return err
+	}
+	if old, statErr := a.root.Lstat(d.path); statErr == nil && d.old.mode != 0 && old.Mode().IsRegular() {
+		perm := old.Mode().Perm()
+		if d.new.mode != d.old.mode {
+			perm = perm&^0o111 | perm>>2&d.new.mode.perm()&0o111
+		}
+		err = file.Chmod(perm)
+	}
+	return errors.Join(err, a.repo.store.copyTo(file, d.new.id), file.Close())
+}
+
+// nearestFolder is the deepest folder above a path that exists. It fails if something that stays is in the way.
+func (a *application) nearestFolder(name string) (string, error) {
+	dir := "."
+	for part := range strings.SplitSeq(path.Dir(name), "/") {
+		next := path.Join(dir, part)
+		info, err := a.root.Lstat(next)
+		if errors.Is(err, fs.ErrNotExist) || a.deleted[next] {
+			break
+		}
+		if err != nil || !info.IsDir() {
+			return "", cmp.Or(err, fmt.Errorf("%q is not a folder", next))
+		}
+		dir = next
+	}
+	return dir, nil
+}
+
+// vacant checks the place of a new file, where the user may have one that git
+// ignores. It reports done if that file is already what the patch adds.
+func (a *application) vacant(d delta) (done bool, err error) {
+	info, err := a.root.Lstat(d.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	if info.Mode().IsRegular() {
+		have, _ := a.root.ReadFile(d.path)
+		if want, err := a.repo.store.read(d.new.id); err != nil || slices.Equal(have, want) {
+			return true, err
+		}
+	}
+	if !info.IsDir() {
+		return false, errors.New("a file that git ignores is in its place")
+	}
+	return false, fs.WalkDir(a.root.FS(), d.path, func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && !a.deleted[name] {
+			return fmt.Errorf("%q, which git ignores, is in its place", name)
+		}
+		return err
+	})
+}
+
+func (a *application) commit() error {
+	for name, deleted := range a.deleted {
+		if !deleted {
+			continue
+		}
+		if err := a.root.Remove(name); err != nil {
+			return err
+		}
+		for dir := path.Dir(name); dir != "." && dir != a.repo.Subdir && a.root.Remove(dir) == nil; {
+			dir = path.Dir(dir)
+		}
+	}
+	for name, tmp := range a.staged {
+		if info, err := a.root.Lstat(name); err == nil && info.IsDir() {
+			_ = a.root.RemoveAll(name) // vacant found only empty folders there; if they stay, the rename fails
+		}
+		if err := cmp.Or(a.root.MkdirAll(path.Dir(name), 0o777), a.root.Rename(tmp, name)); err != nil {
+			return err
+		}
+		delete(a.staged, name)
+	}
+	return nil
+}
+
+func (a *application) discard() {
+	for _, tmp := range a.staged {
+		_ = a.root.Remove(tmp)
+	}
+}

@@ -1,0 +1,217 @@
+package workspace
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Change is one path that differs between two trees. A renamed file is a deletion and an addition.
+type Change struct {
+	Path string
+	// Status is 'A', 'M' or 'D'.
+	Status byte
+	// Added and Deleted count lines, and are 0 for a binary file.
+	Added, Deleted int
+	Binary         bool
+	// OldMode and NewMode are 0 where the file is absent.
+	OldMode, NewMode Mode
+}
+
+// delta is a path whose file differs. A side where it is absent has the zero node.
+type delta struct {
+	path     string
+	old, new node
+}
+
+// compare descends only into folders that differ. Its result is sorted by path.
+func (s *store) compare(from, to Tree) ([]delta, error) {
+	a, err := s.lookup(from, ".")
+	b, err2 := s.lookup(to, ".")
+	if err := cmp.Or(err, err2); err != nil {
+		return nil, err
+	}
+	var deltas []delta
+	err = s.differences(delta{"", a, b}, &deltas)
+	slices.SortFunc(deltas, func(a, b delta) int { return strings.Compare(a.path, b.path) })
+	return deltas, err
+}
+
+func (s *store) differences(d delta, found *[]delta) error {
+	if d.old.id == d.new.id && d.old.mode == d.new.mode {
+		return nil
+	}
+	var kids [2][]node
+	for i, side := range []*node{&d.old, &d.new} {
+		if side.mode == folder {
+			var err error
+			if kids[i], err = s.list(side.id); err != nil {
+				return err
+			}
+			*side = node{}
+		}
+	}
+	if d.old.mode != 0 || d.new.mode != 0 {
+		*found = append(*found, d)
+	}
+	var err error
+	for _, old := range kids[0] {
+		err = cmp.Or(err, s.differences(delta{join(d.path, old.name), old, find(kids[1], old.name)}, found))
+	}
+	for _, added := range kids[1] {
+		if find(kids[0], added.name).mode == 0 {
+			err = cmp.Or(err, s.differences(delta{path: join(d.path, added.name), new: added}, found))
+		}
+	}
+	return err
+}
+
+// Changes lists what differs between two trees, sorted by path. Its cost follows the change, not the trees.
+func (r *Repo) Changes(ctx context.Context, from, to Tree) ([]Change, error) {
+	deltas, err := r.store.compare(from, to)
+	if err != nil || len(deltas) == 0 {
+		return nil, err
+	}
+	out, err := r.git(ctx, "diff-tree", "-r", "-z", "--numstat", "--no-renames", string(from), string(to)).output()
+	if err != nil {
+		return nil, cmp.Or(ctx.Err(), err)
+	}
+	counts := map[string][]string{}
+	for _, record := range records(out) {
+		fields := strings.SplitN(record, "\t", 3)
+		counts[fields[2]] = fields
+	}
+	changes := make([]Change, len(deltas))
+	for i, d := range deltas {
+		c := Change{Path: d.path, Status: 'M', OldMode: d.old.mode, NewMode: d.new.mode}
+		if c.OldMode == 0 {
+			c.Status = 'A'
+		} else if c.NewMode == 0 {
+			c.Status = 'D'
+		}
+		if fields := counts[d.path]; fields != nil {
+			c.Binary = fields[0] == "-"
+			c.Added, _ = strconv.Atoi(fields[0])
+			c.Deleted, _ = strconv.Atoi(fields[1])
+		}
+		changes[i] = c
+	}
+	return changes, nil
+}
+
+// Diff is a patch from one tree to another, binary files included, for "git apply".
+func (r *Repo) Diff(ctx context.Context, from, to Tree) ([]byte, error) {
+	if deltas, err := r.store.compare(from, to); err != nil || len(deltas) == 0 {
+		return nil, err
+	}
+	return r.git(ctx, "diff-tree", "-r", "--patch", "--binary", "--no-renames", string(from), string(to)).output()
+}
+
+// Patch returns the tree with a patch applied.
+func (r *Repo) Patch(ctx context.Context, tree Tree, diff []byte) (Tree, error) {
+	if _, err := parseID(string(tree)); err != nil || len(bytes.TrimSpace(diff)) == 0 {
+		return tree, err
+	}
+	scratch, err := os.MkdirTemp(r.dir, "scratch-")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(scratch)
+	index := filepath.Join(scratch, "index")
+	if _, err := r.git(ctx, "read-tree", string(tree)).withIndex(index).output(); err != nil {
+		return "", err
+	}
+	if _, err := r.git(ctx, "apply", "--cached", "--whitespace=nowarn").withIndex(index).withInput(diff).output(); err != nil {
+		return "", fmt.Errorf("the patch does not apply: %w", err)
+	}
+	patched, err := r.git(ctx, "write-tree").withIndex(index).line()
+	return Tree(patched), err
+}
+
+// Merge adds to ours what changed from base to theirs, line by line where both
+// changed a file. A path in conflict is listed, and stays as ours has it.
+func (r *Repo) Merge(ctx context.Context, base, ours, theirs Tree) (merged Tree, conflicts []string, err error) {
+	deltas, err := r.store.compare(base, theirs)
+	if err != nil {
+		return "", nil, err
+	}
+	edits := map[string]node{}
+	for _, d := range deltas {
+		mine, err := r.store.lookup(ours, d.path)
+		if err != nil {
+			return "", nil, err
+		}
+		if mine.mode == folder {
+			mine = node{}
+		}
+		n, clean, err := r.mergeFile(ctx, d.old, mine, d.new)
+		if err != nil {
+			return "", nil, err
+		}
+		if !clean {
+			conflicts = append(conflicts, d.path)
+		} else if n.id != mine.id || n.mode != mine.mode {
+			edits[d.path] = n
+		}
+	}
+	for {
+		merged, err = r.store.edit(ours, edits)
+		at, clashed := errors.AsType[clash](err)
+		if !clashed {
+			slices.Sort(conflicts)
+			return merged, slices.Compact(conflicts), err
+		}
+		conflicts = append(conflicts, string(at))
+		for path := range edits {
+			if strings.HasPrefix(path+"/", string(at)+"/") {
+				delete(edits, path)
+			}
+		}
+	}
+}
+
+// pick takes the side that changed. It fails if both did, differently.
+func pick[T comparable](base, ours, theirs T) (T, bool) {
+	if ours == base {
+		return theirs, true
+	}
+	return ours, theirs == base || theirs == ours
+}
+
+func (r *Repo) mergeFile(ctx context.Context, base, ours, theirs node) (n node, clean bool, err error) {
+	mode, modeClean := pick(base.mode, ours.mode, theirs.mode)
+	id, idClean := pick(base.id, ours.id, theirs.id)
+	if modeClean && idClean && (mode == 0) == (id == oid{}) {
+		return node{mode: mode, id: id}, true, nil
+	}
+	sides := []node{ours, base, theirs}
+	if !modeClean || slices.ContainsFunc(sides, func(n node) bool { return n.mode == 0 || n.mode == Symlink }) {
+		return n, false, nil
+	}
+	scratch, err := os.MkdirTemp(r.dir, "scratch-")
+	if err != nil {
+		return n, false, err
+	}
+	defer os.RemoveAll(scratch)
+	args := []string{"merge-file", "--stdout", "--quiet"}
+	for i, side := range sides {
+		data, err := r.store.read(side.id)
+		args = append(args, filepath.Join(scratch, strconv.Itoa(i)))
+		if err := cmp.Or(err, os.WriteFile(args[len(args)-1], data, 0o600)); err != nil {
+			return n, false, err
+		}
+	}
+	data, err := r.git(ctx, args...).output()
+	if err != nil {
+		return n, false, ctx.Err() // git fails on overlapping changes and on binary files
+	}
+	id, err = r.store.putBytes("blob", data)
+	return node{mode: mode, id: id}, true, err
+}

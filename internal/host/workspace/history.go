@@ -1,0 +1,97 @@
+package workspace
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/belay/belay/internal/host/refusal"
+)
+
+// Head is the commit that the checkout is on, with its tree as TreeOf gives it. Both are "" before the first commit.
+func (r *Repo) Head(ctx context.Context) (commit string, tree Tree, err error) {
+	commit, err = userGit(ctx, r.Root, "rev-parse", "--verify", "--quiet", "HEAD").line()
+	if foundNothing(err) {
+		return "", "", nil
+	} else if err != nil {
+		return "", "", err
+	}
+	tree, err = r.TreeOf(ctx, commit)
+	return commit, tree, err
+}
+
+// TreeOf copies a commit's tree into the store, at a cost that follows what the
+// store lacks. The tree is the same in every clone: no filter is run, and
+// submodules are left out. Without either, it is a clean checkout's snapshot.
+func (r *Repo) TreeOf(ctx context.Context, commit string) (Tree, error) {
+	cmd := userGit(ctx, r.Root, "cat-file", "--batch")
+	cmd.Env = append(cmd.Env, "GIT_NO_REPLACE_OBJECTS=1", "GIT_ALLOW_PROTOCOL=none") // a partial clone must not fetch
+	ask, _ := cmd.StdinPipe()                                                        // Start reports what these could
+	answers, _ := cmd.StdoutPipe()
+	if err := cmd.Start(); err != nil {
+		return "", err
+	}
+	im := importer{r.store, ask, bufio.NewReader(answers)}
+	id, err := im.object(strings.Join(strings.Fields(commit), "") + "^{tree}")
+	ask.Close()
+	answers.Close()
+	_ = cmd.Wait() // all that was asked for has been read, or err says why not
+	if err != nil {
+		return "", cmp.Or(ctx.Err(), refusal.Errorf("cannot read commit %s in %s: %w", commit, r.Root, err))
+	}
+	return Tree(id.String()), nil
+}
+
+// importer reads the user's objects from "git cat-file --batch".
+type importer struct {
+	store   *store
+	ask     io.Writer
+	answers *bufio.Reader
+}
+
+func (im importer) object(name string) (oid, error) {
+	if id, err := parseID(name); err == nil && os.Chtimes(id.under(im.store.dir), time.Time{}, time.Now()) == nil {
+		return id, nil
+	}
+	fmt.Fprintln(im.ask, name)
+	header, _ := im.answers.ReadString('\n')
+	var theirID, kind string
+	var size int
+	if _, err := fmt.Sscan(header, &theirID, &kind, &size); err != nil {
+		return oid{}, fmt.Errorf(`this clone lacks %s; fetch it with "git fetch"`, name)
+	}
+	data := make([]byte, size+1)
+	if _, err := io.ReadFull(im.answers, data); err != nil {
+		return oid{}, err
+	}
+	if data = data[:size]; kind != "tree" {
+		return im.store.putBytes(kind, data)
+	}
+	var kids []node
+	for width := len(theirID) / 2; len(data) > 0; {
+		head, rest, _ := bytes.Cut(data, []byte{0})
+		if len(rest) < width {
+			return oid{}, fmt.Errorf(`tree %s is damaged; run "git fsck"`, theirID)
+		}
+		kid := parseEntry(head)
+		if data = rest[width:]; kid.mode == 0 {
+			continue
+		}
+		var err error
+		if kid.id, err = im.object(fmt.Sprintf("%x", rest[:width])); err != nil {
+			return oid{}, err
+		}
+		if kid.mode != folder || kid.id.String() != emptyTree {
+			kids = append(kids, kid)
+		}
+	}
+	return im.store.putTree(kids)
+}
+
+const emptyTree = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"

@@ -1,0 +1,130 @@
+// Package workspace owns git: snapshots of the user's checkout, the private
+// object store, pooled slots, diffs, and applying a patch back.
+//
+// A tree holds files byte for byte as they lie on disk, so line-ending
+// settings, filters, LFS and submodules have done their work before belay
+// looks. belay walks folders itself and never runs git in a slot: nothing that
+// a worker leaves there is obeyed.
+package workspace
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/belay/belay/internal/host/refusal"
+)
+
+// Repo is a user's repository together with belay's private store for it. It is safe for concurrent use.
+type Repo struct {
+	// Root is the checkout's top folder, absolute and free of links.
+	Root string
+	// Subdir is where the user stood, from Root: "" at the top.
+	Subdir string
+	// GitDir is the user's git directory; for a linked worktree, the one that it shares.
+	GitDir string
+
+	home, dir string
+	store     *store
+
+	mu      sync.Mutex
+	base    Tree
+	ignored []string // nil before the first snapshot
+	gaps    []Gap
+}
+
+// Open finds the repository around dir and its store under home, belay's state folder.
+func Open(ctx context.Context, dir, home string) (*Repo, error) {
+	dir, err := resolve(dir)
+	if err != nil {
+		return nil, refusal.Errorf("%w; run belay in a git checkout", err)
+	}
+	out, err := userGit(ctx, dir, "rev-parse", "--is-inside-work-tree", "--show-cdup", "--git-common-dir").output()
+	lines := strings.SplitN(strings.TrimSuffix(string(out), "\n"), "\n", 3)
+	switch {
+	case errors.Is(err, exec.ErrNotFound):
+		return nil, refusal.Errorf("git is not on PATH; install it")
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case err != nil && strings.Contains(err.Error(), "not a git repository"):
+		return nil, refusal.Errorf(`%s is not in a git repository; change to your project's folder, or run "git init" there (no commit is needed)`, dir)
+	case err != nil:
+		return nil, refusal.Errorf("git cannot read the repository at %s: %w", dir, err)
+	case lines[0] != "true" || len(lines) < 3:
+		return nil, refusal.Errorf("%s is a git directory with no checked-out files; run belay in a checkout", dir)
+	}
+	r := &Repo{Root: filepath.Join(dir, lines[1]), GitDir: from(dir, lines[2])}
+	r.Subdir = strings.TrimPrefix(strings.TrimPrefix(dir, r.Root), "/")
+	if err := os.MkdirAll(home, 0o700); err != nil {
+		return nil, refusal.Errorf("%w; set BELAY_HOME to a folder that you can write", err)
+	}
+	if r.home, err = resolve(home); err != nil {
+		return nil, err
+	}
+	key := sha256.Sum256([]byte(r.Root))
+	r.dir = filepath.Join(r.home, "repos", fmt.Sprintf("%x", key[:8]))
+	r.store = &store{dir: r.private("objects"), trees: map[oid][]node{}}
+	if _, err := os.Stat(r.private("HEAD")); err == nil {
+		return r, nil
+	}
+	// This is all of a bare repository. Unlike "git init", it is safe to race and copies no template's hooks.
+	return r, errors.Join(os.MkdirAll(r.store.dir, 0o700), os.MkdirAll(r.private("refs"), 0o700),
+		writeText(r.private("config"), "[core]\n\tbare = true\n"), writeText(r.private("HEAD"), "ref: refs/heads/none\n"))
+}
+
+func resolve(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(path)
+}
+
+// from resolves a path that git printed in dir.
+func from(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}
+
+// private is a path in belay's git directory for this repository.
+func (r *Repo) private(name string) string { return filepath.Join(r.dir, "git", name) }
+
+// SetBase names the tree whose .gitignore files rule every slot's snapshots from
+// now on. Until it is called, they come from the tree that a slot was reset to.
+func (r *Repo) SetBase(base Tree) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.base = base
+}
+
+func (r *Repo) pins(name string) string {
+	return r.private(fmt.Sprintf("refs/kept/%x", sha256.Sum256([]byte(name))))
+}
+
+// Keep pins a tree under a name, such as a run's id, so that Prune spares it.
+func (r *Repo) Keep(_ context.Context, name string, tree Tree) error {
+	if _, err := parseID(string(tree)); err != nil {
+		return err
+	}
+	return writeText(filepath.Join(r.pins(name), string(tree)), string(tree)+"\n")
+}
+
+// Forget unpins every tree that was kept under a name.
+func (r *Repo) Forget(_ context.Context, name string) error {
+	return os.RemoveAll(r.pins(name))
+}
+
+// Prune deletes the idle slots, and the objects that no pin reaches and that
+// nothing has written for a day, which spares those of a run in progress.
+func (r *Repo) Prune(ctx context.Context) error {
+	_, err := r.git(ctx, "prune", "--expire=1.day.ago").output()
+	return errors.Join(err, r.dropIdleSlots())
+}

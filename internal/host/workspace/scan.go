@@ -1,0 +1,191 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/belay/belay/internal/host/refusal"
+)
+
+// Limits of a tree, well above real use.
+const (
+	maxFileSize = 2 << 30
+	maxDepth    = 200
+)
+
+// view decides, one folder at a time, what belongs in a snapshot.
+type view interface {
+	// inside is the view of a subfolder, which is open as d and holds the names.
+	inside(d dir, names []string) (view, error)
+	// admits judges an entry of d. known says that the index has it.
+	admits(d dir, n node, known bool) bool
+	// denied handles an entry that cannot be read. It returns nil if it is worth another try, and fs.SkipDir to leave it out.
+	denied(d dir, n node, cause error) error
+	// excessive handles an entry beyond the limits, as denied does.
+	excessive(cause error) error
+}
+
+// scan turns a folder into a tree. It reads only what differs from its index.
+type scan struct {
+	ctx   context.Context
+	store *store
+	crew  crew
+	began time.Time
+
+	mu      sync.Mutex
+	leftOut []string
+}
+
+// snapshot returns the folder's new index, and the paths that it left out.
+func (s *store) snapshot(ctx context.Context, path string, index node, v view) (node, []string, error) {
+	top, err := openTop(path)
+	if err != nil {
+		return node{}, nil, err
+	}
+	defer top.close()
+	sc := &scan{ctx: ctx, store: s, crew: newCrew(), began: time.Now(), leftOut: []string{}}
+	root, err := sc.folder(top, node{mode: folder}, index, v)
+	slices.Sort(sc.leftOut)
+	return root, sc.leftOut, err
+}
+
+// settled returns a stamp only if it is old enough that another write would
+// change it. File systems keep time by a coarse clock, some in whole seconds.
+func (s *scan) settled(st stamp) stamp {
+	tick := 50 * time.Millisecond
+	if st.changed%int64(time.Second) == 0 {
+		tick = 3 * time.Second
+	}
+	if s.began.Sub(time.Unix(0, st.changed)) < tick {
+		return stamp{}
+	}
+	return st
+}
+
+// listing spares the read of a folder whose stamp says that it holds what the index has.
+func listing(d dir, now, old node) ([]string, error) {
+	if now.stamp != old.stamp || old.stamp == (stamp{}) {
+		return d.names()
+	}
+	names := make([]string, len(old.kids))
+	for i, kid := range old.kids {
+		names[i] = kid.name
+	}
+	return names, nil
+}
+
+func (s *scan) folder(d dir, now, old node, outer view) (node, error) {
+	names, err := listing(d, now, old)
+	if err := errors.Join(err, s.ctx.Err()); err != nil {
+		return node{}, err
+	}
+	v, err := outer.inside(d, names)
+	if err != nil {
+		return node{}, err
+	}
+	kids, errs := make([]node, len(names)), make([]error, len(names))
+	var group sync.WaitGroup
+	for i, name := range names {
+		n, err := d.stat(name)
+		was := find(old.kids, name)
+		switch {
+		case err != nil:
+			errs[i] = err
+		case n.mode == 0 || !storable(name):
+		case !v.admits(d, n, was.mode != 0):
+			s.leaveOut(d, n)
+		case n.mode != folder && n.stamp == was.stamp:
+			kids[i] = was
+		default:
+			s.crew.fork(&group, func() { kids[i], errs[i] = s.entry(d, n, was, v) })
+		}
+	}
+	group.Wait()
+	// What vanished during the walk is simply not there.
+	if i := slices.IndexFunc(errs, func(err error) bool { return err != nil && !errors.Is(err, fs.ErrNotExist) }); i >= 0 {
+		return node{}, errs[i]
+	}
+	now.kids = slices.DeleteFunc(kids, func(n node) bool { return n.mode == 0 || n.mode == folder && len(n.kids) == 0 })
+	slices.SortFunc(now.kids, gitOrder)
+	if now.stamp = s.settled(now.stamp); len(now.kids) != len(names) {
+		now.stamp = stamp{} // the kids are not a full listing
+	}
+	if slices.EqualFunc(now.kids, old.kids, unchanged) {
+		now.kids = old.kids
+	}
+	if now.id = old.id; old.mode != folder || !slices.EqualFunc(now.kids, old.kids, sameEntry) {
+		now.id, err = s.store.putTree(now.kids)
+	}
+	return now, err
+}
+
+func (s *scan) leaveOut(d dir, n node) {
+	path := join(d.path, n.name)
+	if n.mode == folder {
+		path += "/"
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.leftOut = append(s.leftOut, path)
+}
+
+// entry returns the zero node for an entry that is left out after all.
+func (s *scan) entry(d dir, n, old node, v view) (node, error) {
+	var read node
+	var err error
+	switch path := join(d.path, n.name); {
+	case n.stamp.size > maxFileSize:
+		err = v.excessive(refusal.Errorf("%q is larger than the limit of %d GiB for one file; add it to .git/info/exclude, or move it away", path, maxFileSize>>30))
+	case strings.Count(path, "/") > maxDepth:
+		err = v.excessive(refusal.Errorf("%.80q… is more than %d folders deep; add it to .git/info/exclude, or move it away", path, maxDepth))
+	default:
+		if read, err = s.read(d, n, old, v); errors.Is(err, fs.ErrPermission) {
+			if err = v.denied(d, n, err); err == nil {
+				read, err = s.read(d, n, old, v)
+			}
+		}
+	}
+	if err != nil {
+		read = node{}
+	}
+	if errors.Is(err, fs.SkipDir) {
+		err = nil
+	}
+	return read, err
+}
+
+func (s *scan) read(d dir, n, old node, v view) (node, error) {
+	switch n.mode {
+	case folder:
+		sub, err := d.enter(n.name)
+		if err != nil {
+			return n, err
+		}
+		defer sub.close()
+		return s.folder(sub, n, old, v)
+	case Symlink:
+		target, err := d.readlink(n.name)
+		if err == nil {
+			n.id, err = s.store.putBytes("blob", target)
+		}
+		n.stamp = s.settled(n.stamp)
+		return n, err
+	}
+	file, err := d.open(n.name, unix.O_RDONLY|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return n, err
+	}
+	defer file.Close()
+	if n.id, err = s.store.put("blob", file, n.stamp.size); err != nil {
+		return n, errors.New("store " + file.Name() + ": " + err.Error()) // unwrapped: the store's trouble must not pass for the file's
+	}
+	n.stamp = s.settled(n.stamp)
+	return n, nil
+}
