@@ -1,0 +1,116 @@
+package skill
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/belay/belay/internal/host/refusal"
+)
+
+// askFirst stands in for disable-model-invocation, which the Agent Skills format does not have.
+const askFirst = "Use only when the user asks for it by name. "
+
+// header is front matter as the Agent Skills format allows it.
+type header struct {
+	Name          string            `yaml:"name"`
+	Description   string            `yaml:"description"`
+	License       string            `yaml:"license,omitempty"`
+	Compatibility string            `yaml:"compatibility,omitempty"`
+	AllowedTools  string            `yaml:"allowed-tools,omitempty"`
+	Metadata      map[string]string `yaml:"metadata"`
+}
+
+// Export writes each node as one ordinary skill under dir, which must be new or
+// empty, and returns their names. Edges and other fields go into the metadata,
+// from which Load builds the same tree again.
+func (t *Tree) Export(dir string) ([]string, error) {
+	if entries, err := os.ReadDir(dir); len(entries) > 0 {
+		return nil, refusal.Errorf("%s is not empty; export to a new folder", dir)
+	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, refusal.Errorf("%w; export to a new folder", err)
+	}
+	// Agents keep all skills in one folder, where cousins that share a name would collide.
+	taken := map[string]*Node{}
+	var rename func(n *Node) *Node
+	rename = func(n *Node) *Node {
+		own := *n
+		own.Name, own.Children = unused(n.Name, taken), nil
+		taken[own.Name] = &own
+		for _, child := range n.Children {
+			own.Children = append(own.Children, rename(child))
+		}
+		return &own
+	}
+	root := rename(t.Root)
+	written, err := []string{root.Name}, root.export(dir, keyRoot, "true")
+	root.Walk(func(parent *Node) {
+		for _, n := range parent.Children {
+			written, err = append(written, n.Name), cmp.Or(err, n.export(dir, keyParent, parent.Name))
+		}
+	})
+	if err != nil {
+		return nil, refusal.Errorf("%w; mend that, and export to a new folder", err)
+	}
+	return written, nil
+}
+
+func (n *Node) export(top, placeKey, place string) error {
+	// The reference parser ends the front matter at three hyphens, wherever they are.
+	fit := func(value string, limit int) string {
+		return fmt.Sprintf("%.*s", limit, strings.ReplaceAll(value, "---", "—"))
+	}
+	h := header{Name: n.Name, Description: n.Description, License: fit(n.fields["license"], maxSkillSize),
+		Compatibility: fit(n.fields["compatibility"], 500), AllowedTools: fit(n.fields["allowed-tools"], maxSkillSize), Metadata: map[string]string{}}
+	if n.Manual && !strings.HasPrefix(h.Description, askFirst) {
+		h.Description = askFirst + h.Description
+	}
+	h.Description = fit(h.Description, maxDescription)
+	for key, value := range n.fields {
+		if !standard(key) && key != keyRoot && key != keyParent {
+			h.Metadata[fit(key, maxName)] = fit(value, maxSkillSize)
+		}
+	}
+	h.Metadata[placeKey] = place
+	front, err := yaml.Marshal(h)
+	dir := filepath.Join(top, n.Name)
+	if err := cmp.Or(err, os.MkdirAll(dir, 0o755), n.copyFiles(dir)); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, skillFile), fmt.Appendf(nil, "---\n%s---\n%s", front, n.render("exported")), 0o644)
+}
+
+// copyFiles copies a node's scripts and references, but not the skills below it.
+func (n *Node) copyFiles(to string) error {
+	if n.Files == "" {
+		return nil
+	}
+	own, err := fs.Sub(n.source.FS, n.dir)
+	if err != nil {
+		return err
+	}
+	return fs.WalkDir(own, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || name == "." {
+			return err
+		}
+		if entry.IsDir() {
+			if entries, _ := fs.ReadDir(own, name); foreign(entry.Name()) || manifest(entries) != "" {
+				return fs.SkipDir
+			}
+			return nil
+		}
+		info, err := fs.Stat(own, name)
+		if err != nil || !info.Mode().IsRegular() || strings.EqualFold(name, skillFile) {
+			return nil // a link to a folder, or to nothing, holds no file of this skill
+		}
+		data, err := fs.ReadFile(own, name)
+		return cmp.Or(err, os.MkdirAll(filepath.Join(to, path.Dir(name)), 0o755), os.WriteFile(filepath.Join(to, name), data, 0o644|info.Mode()&0o111))
+	})
+}
