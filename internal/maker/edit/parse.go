@@ -1,0 +1,224 @@
+package edit
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+)
+
+// Hints is what the caller knows about a reply.
+type Hints struct {
+	// Path is the file that the model was asked to change, if there is one. Edits that name no file go there.
+	Path string
+	// Exists, if set, lets a path of any shape be recognised, such as one with spaces.
+	Exists func(path string) bool
+	// Root is the workspace's absolute folder, which a model may put before a path.
+	Root string
+	// Diffs allows unified diffs.
+	Diffs bool
+	// CutOff says that a limit ended the reply.
+	CutOff bool
+}
+
+// ErrNoEdit is returned for a reply that attempts no edit.
+var ErrNoEdit = errors.New("the reply holds no edit. Write the file's path on a line of its own, then a SEARCH/REPLACE block or the whole file in a code fence")
+
+var (
+	errCutOff  = errors.New("the reply was cut off, so none of it was applied. Send a shorter edit, and close every block")
+	errUnnamed = errors.New("an edit names no file. Write the file's path, and nothing else, on the line above it")
+)
+
+// Limits on a reply, far above what a model writes.
+const (
+	maxReply = 4 << 20
+	maxEdits = 500
+)
+
+type parser struct {
+	Hints
+	lines []string
+	at    int
+	edits []Edit
+	// above is the last line of prose since the last block.
+	above string
+	// last is the file of the previous SEARCH block, which the next one may share.
+	last string
+	// loose holds code blocks under no path. They are edits only in a reply that has no other.
+	loose []Edit
+}
+
+// Parse reads whole files and SEARCH/REPLACE blocks, in any mix, from a reply.
+func Parse(reply string, hints Hints) ([]Edit, error) {
+	if len(reply) > maxReply {
+		return nil, fmt.Errorf("the reply is over %d MiB. Send a shorter edit", maxReply>>20)
+	}
+	if hints.CutOff {
+		return nil, errCutOff
+	}
+	p := &parser{Hints: hints, lines: split(Answer(reply))}
+	for p.at < len(p.lines) {
+		if err := p.next(); err != nil {
+			return nil, err
+		}
+		if len(p.edits)+len(p.loose) > maxEdits {
+			return nil, fmt.Errorf("the reply has over %d blocks. Send fewer at a time", maxEdits)
+		}
+	}
+	if len(p.edits) == 0 {
+		p.edits = p.loose
+	}
+	return settle(p.edits)
+}
+
+// Answer is a reply without the reasoning that leads it, in which any edit is only a draft.
+func Answer(reply string) string {
+	reply = strings.TrimPrefix(reply, bom)
+	for _, tag := range []string{"think", "thinking", "reasoning"} {
+		thought, answer, closed := strings.Cut(reply, "</"+tag+">")
+		if strings.HasPrefix(strings.TrimSpace(reply), "<"+tag+">") {
+			return answer
+		}
+		// Some templates open the tag themselves. Inside a block, the tag is content.
+		inBlock := strings.Count(thought, "```")%2 == 1 || strings.Count(thought, "<<< SEARCH") > strings.Count(thought, ">>> REPLACE")
+		if closed && !inBlock && strings.HasSuffix(thought, "\n") && !strings.Contains(thought, "<"+tag+">") {
+			return answer
+		}
+	}
+	return reply
+}
+
+// next consumes one block, or one line of prose.
+func (p *parser) next() (err error) {
+	line := p.lines[p.at]
+	f, isFence := fenceOf(line)
+	switch {
+	case marker(line, '<', "SEARCH") > 0:
+		err = p.searchBlock()
+	case marker(line, '>', "REPLACE") > 0:
+		err = errors.New("a >>>>>>> REPLACE line has no <<<<<<< SEARCH line before it. " + blockAdvice)
+	case isFence:
+		err = p.fenced(f)
+	case startsDiff(p.lines[p.at:]):
+		err = p.diff()
+	default:
+		if p.at++; !blank(line) {
+			p.above = line
+		}
+		return nil
+	}
+	p.above = ""
+	return err
+}
+
+// fenced consumes a code fence, which holds a whole file or wraps other edits.
+func (p *parser) fenced(f fence) error {
+	name := cmp.Or(p.infoPath(f.info), p.named(p.above))
+	p.at++
+	head := filled(p.lines[p.at:min(p.at+6, len(p.lines))])
+	if len(head) > 1 && p.named(head[0]) != "" && marker(head[1], '<', "SEARCH") > 0 {
+		head = head[1:]
+	}
+	isPatchFile := slices.Contains([]string{".diff", ".patch"}, path.Ext(name))
+	if len(head) > 0 && marker(head[0], '<', "SEARCH") > 0 || !isPatchFile && (startsDiff(head) || f.language() == "diff") {
+		p.above = cmp.Or(name, p.above)
+		return p.wrapped(f)
+	}
+	end, err := p.closing(f, cmp.Or(name, p.Path))
+	if err != nil {
+		return err
+	}
+	body := p.lines[p.at:end]
+	p.at = end + 1
+	if flush, ok := shift(body, f.indent, ""); ok {
+		body = flush
+	}
+	return p.whole(f, name, body)
+}
+
+// wrapped consumes the edits inside a fence, and the fence's end.
+func (p *parser) wrapped(f fence) error {
+	before := len(p.edits)
+	for p.at < len(p.lines) {
+		if _, isFence := fenceOf(p.lines[p.at]); isFence {
+			p.at++
+			break
+		}
+		if err := p.next(); err != nil {
+			return err
+		}
+	}
+	if len(p.edits) == before && f.language() == "diff" && before == 0 {
+		return p.diffError()
+	}
+	return nil
+}
+
+func (p *parser) whole(f fence, name string, body []string) error {
+	if len(body) > 0 {
+		switch first := p.named(body[0]); {
+		case first != "" && first == strings.TrimSpace(body[0]) && (first == name || name == "" && p.known(first) != ""):
+			name, body = first, body[1:]
+		case name == "" && p.known(first) != "":
+			name = first // a comment that names the file
+		}
+	}
+	target := cmp.Or(name, p.Path)
+	if f.illustrates(target) {
+		return nil
+	}
+	if f.width == 3 && !isProse(target) && slices.ContainsFunc(body, func(line string) bool { return marker(line, '<', "SEARCH") > 0 }) {
+		return errors.New("a code block mixes code with edit markers. Send the SEARCH/REPLACE block alone; if the markers belong in the file, fence it with four backticks")
+	}
+	e := Edit{Kind: Whole, Path: target, Replace: join(body)}
+	if name != "" {
+		p.edits, p.last = append(p.edits, e), name
+		return nil
+	}
+	if p.mentionsOther(p.above) {
+		e.Path = ""
+	}
+	p.loose = append(p.loose, e)
+	return nil
+}
+
+// target is the file for a block that is certainly an edit.
+func (p *parser) target() string {
+	if name := p.named(p.above); name != "" {
+		return name
+	}
+	current := p.Hints
+	if current.Path = cmp.Or(p.last, p.Path); current.mentionsOther(p.above) {
+		return ""
+	}
+	return current.Path
+}
+
+// settle drops repeats, and refuses drafts: two answers to one question.
+func settle(edits []Edit) ([]Edit, error) {
+	if len(edits) == 0 {
+		return nil, ErrNoEdit
+	}
+	var kept []Edit
+	for _, e := range edits {
+		if e.Path == "" {
+			return nil, errUnnamed
+		}
+		var err error
+		if e.Path, err = Clean(e.Path); err != nil {
+			return nil, err
+		}
+		if slices.Contains(kept, e) {
+			continue
+		}
+		if slices.ContainsFunc(kept, func(k Edit) bool {
+			return k.Path == e.Path && (k.Kind != Search || e.Kind != Search || k.Search == e.Search && k.Line == e.Line)
+		}) {
+			return nil, fmt.Errorf("%s: the reply gives two versions of the same code. Send only the final one", e.Path)
+		}
+		kept = append(kept, e)
+	}
+	return kept, nil
+}
