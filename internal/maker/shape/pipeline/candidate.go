@@ -1,0 +1,133 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/belay/belay/internal/engine"
+	"github.com/belay/belay/internal/host/text"
+	"github.com/belay/belay/internal/host/workspace"
+	"github.com/belay/belay/internal/maker"
+	"github.com/belay/belay/internal/maker/edit"
+	"github.com/belay/belay/internal/maker/locate"
+)
+
+// candidate is one sample and what became of it.
+type candidate struct {
+	Tree    workspace.Tree `json:"tree,omitempty"`
+	Verdict verdict        `json:"verdict"`
+	Found   maker.Findings `json:"found,omitzero"`
+	// Problem says why it was refused or undone, or why the worker gave up.
+	Problem string `json:"problem,omitempty"`
+
+	sample int
+	place  string
+	// essence is equal for changes that behave alike, and size is the bytes on changed lines.
+	essence string
+	size    int
+	// strays are the paths outside the step that it also changed, to no effect.
+	strays []string
+}
+
+var giveUpPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?m)^[\s*#>]*(?:I )?GIVE[ _]UP\b[*:.\s-]*(.*)`)
+})
+
+// fromReply reads a model's reply as a change to the step's file.
+func (s *step) fromReply(ctx context.Context, sample int, prefill string, reply engine.Reply) (candidate, error) {
+	c := candidate{sample: sample, Verdict: refused}
+	prose, _, _ := strings.Cut(edit.Answer(reply.Text), "```")
+	if m := giveUpPattern().FindStringSubmatch(prose); m != nil && !strings.Contains(prose, "<<<<") {
+		c.Verdict, c.Problem = gaveUp, cmp.Or(text.Line(m[1], 300), "no reason given")
+		return c, nil
+	}
+	tree := s.Repo.FS(ctx, s.tree)
+	edits, err := s.view.edits(prefill, reply, edit.Hints{Root: s.Repo.Root, Exists: func(path string) bool {
+		info, err := fs.Stat(tree, path)
+		return err == nil && !info.IsDir()
+	}})
+	edits = slices.DeleteFunc(edits, func(e edit.Edit) bool {
+		if e.Path != s.Target.Path && !slices.Contains(c.strays, e.Path) {
+			c.strays = append(c.strays, e.Path)
+		}
+		return e.Path != s.Target.Path
+	})
+	var files []workspace.File
+	if err == nil {
+		files, err = edit.Apply(func(path string) ([]byte, error) { return s.Repo.Read(ctx, s.tree, path) }, edits)
+	}
+	if err == nil {
+		c.Tree, err = s.Repo.Write(ctx, s.tree, files...)
+	}
+	if err != nil {
+		c.Tree, c.Problem, c.essence = "", err.Error(), digest(reply.Text)
+		return c, ctx.Err()
+	}
+	return s.measure(ctx, c)
+}
+
+// fromTree takes the step's file, and nothing else, from what an agent program left.
+func (s *step) fromTree(ctx context.Context, sample int, reply engine.Reply, left workspace.Tree) (candidate, error) {
+	paths, err := s.changed(ctx, s.tree, left)
+	if err != nil {
+		return candidate{}, err
+	}
+	if len(paths) == 0 || giveUpPattern().MatchString(reply.Text) {
+		c, err := s.fromReply(ctx, sample, "", reply)
+		if c.Verdict == refused && !strings.Contains(reply.Text, "```") {
+			c.Verdict, c.Problem = echo, ""
+		}
+		if len(paths) == 0 || c.Verdict == gaveUp {
+			return c, err
+		}
+	}
+	c := candidate{sample: sample, strays: slices.DeleteFunc(paths, func(path string) bool { return path == s.Target.Path })}
+	if c.Tree, err = s.Repo.Take(ctx, s.tree, left, []string{s.Target.Path}); err != nil {
+		return candidate{}, err
+	}
+	return s.measure(ctx, c)
+}
+
+// measure sizes a change, and sets aside one that changes nothing.
+func (s *step) measure(ctx context.Context, c candidate) (candidate, error) {
+	data, err := s.Repo.Read(ctx, c.Tree, s.Target.Path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return candidate{}, err
+	}
+	before, after := strings.Split(string(s.view.source), "\n"), strings.Split(string(data), "\n")
+	for _, h := range edit.Hunks(before, after) {
+		c.size += len(strings.Join(slices.Concat(before[h.From:h.To], after[h.NewFrom:h.NewTo]), "\n")) + 1
+	}
+	c.Verdict, c.place, c.essence = untested, s.Target.String(), s.essenceOf(data)
+	switch {
+	case c.Tree == s.tree && len(c.strays) > 0:
+		c.Verdict, c.Problem = refused, fmt.Sprintf("this step may change only %s", s.Target.Path)
+	case c.Tree == s.tree, c.essence == s.essenceOf(s.view.source) && string(data) != string(s.view.source) && !s.Target.New:
+		c.Verdict = echo
+	}
+	return c, nil
+}
+
+// essenceOf ignores comments and blank lines, unless they may be what the check or the user objects to.
+func (s *step) essenceOf(source []byte) string {
+	kept := string(source)
+	if (s.TestFile != "" || s.Target.Symbol.Func && len(s.found.Failures) > 0 && s.found.Failures[0].File != "") && !s.diagnosed() {
+		kept = strings.Join(slices.DeleteFunc(locate.Code(s.Target.Path, source), func(line string) bool { return line == "" }), "\n")
+	}
+	return digest(string(s.tree) + s.Target.Path + "\x00" + kept)
+}
+
+// diagnosed reports whether a failure lies in the step's own file, as a linter's or a doctest's does.
+func (s *step) diagnosed() bool {
+	return slices.ContainsFunc(s.found.Failures, func(f maker.Failure) bool { return f.File == s.Target.Path })
+}
+
+func digest(s string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(s))) }

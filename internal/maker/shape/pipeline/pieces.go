@@ -1,0 +1,172 @@
+package pipeline
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/belay/belay/internal/host/workspace"
+	"github.com/belay/belay/internal/maker/edit"
+	"github.com/belay/belay/internal/maker/locate"
+)
+
+// patch is the difference between two trees, in pieces that can be left out one by one.
+type patch struct {
+	repo       *workspace.Repo
+	base, tree workspace.Tree
+	// files holds those that are split by line. Any other change is one piece.
+	files  map[string]*revision
+	pieces []*piece
+}
+
+// piece is the least that can be left out of a patch.
+type piece struct {
+	path string
+	// Hunk is its first hunk, and more the others that must go with it.
+	edit.Hunk
+	more []edit.Hunk
+	// cosmetic says that it changes only comments, spacing or quotes.
+	cosmetic bool
+}
+
+// revision is a file before and after, as lines with their ends, and as the code on each line.
+type revision struct {
+	old, now, oldCode, nowCode []string
+}
+
+func dissect(ctx context.Context, repo *workspace.Repo, base, tree workspace.Tree) (*patch, error) {
+	changes, err := repo.Changes(ctx, base, tree)
+	if err != nil {
+		return nil, err
+	}
+	p := &patch{repo: repo, base: base, tree: tree, files: map[string]*revision{}}
+	for _, c := range changes {
+		if c.Binary || c.OldMode != c.NewMode || c.NewMode == workspace.Symlink {
+			p.pieces = append(p.pieces, &piece{path: c.Path})
+			continue
+		}
+		old, err := repo.Read(ctx, base, c.Path)
+		if err != nil {
+			return nil, err
+		}
+		now, err := repo.Read(ctx, tree, c.Path)
+		if err != nil {
+			return nil, err
+		}
+		r := &revision{slices.Collect(strings.Lines(string(old))), slices.Collect(strings.Lines(string(now))), locate.Code(c.Path, old), locate.Code(c.Path, now)}
+		p.files[c.Path], p.pieces = r, append(p.pieces, r.pieces(c.Path)...)
+	}
+	return p, nil
+}
+
+// with builds the tree that has only the given pieces, and lists the paths that they change.
+func (p *patch) with(ctx context.Context, kept []*piece) (workspace.Tree, []string, error) {
+	var paths []string
+	hunks := map[string][]edit.Hunk{}
+	for _, k := range kept {
+		paths, hunks[k.path] = append(paths, k.path), append(append(hunks[k.path], k.Hunk), k.more...)
+	}
+	paths = slices.Compact(paths)
+	var files []workspace.File
+	for _, path := range paths {
+		if r := p.files[path]; r != nil {
+			slices.SortFunc(hunks[path], func(a, b edit.Hunk) int { return a.From + a.NewFrom - b.From - b.NewFrom })
+			lines := slices.Clone(r.old)
+			for _, h := range slices.Backward(hunks[path]) {
+				lines = slices.Replace(lines, h.From, h.To, r.now[h.NewFrom:h.NewTo]...)
+			}
+			files = append(files, workspace.File{Path: path, Data: []byte(strings.Join(lines, ""))})
+		}
+	}
+	tree, err := p.repo.Take(ctx, p.base, p.tree, paths)
+	if err == nil {
+		tree, err = p.repo.Write(ctx, tree, files...)
+	}
+	return tree, paths, err
+}
+
+func (r *revision) pieces(path string) (pieces []*piece) {
+	var removals []*piece
+	for _, whole := range edit.Hunks(r.old, r.now) {
+		for _, h := range r.split(whole) {
+			was, is := squeeze(r.oldCode[h.From:h.To]), squeeze(r.nowCode[h.NewFrom:h.NewTo])
+			p := &piece{path: path, Hunk: h, cosmetic: was == is}
+			if was != "" && is == "" {
+				removals = append(removals, p)
+			} else {
+				pieces = append(pieces, p)
+			}
+		}
+	}
+	// Code that was removed goes with what took its place. Put back alone, it might pass the tests as dead code.
+	const near = 6
+	for _, gone := range removals {
+		i := slices.IndexFunc(pieces, func(p *piece) bool {
+			moved := strings.Contains(squeeze(r.nowCode[p.NewFrom:p.NewTo]), strings.TrimLeft(squeeze(r.oldCode[gone.From:gone.To]), " \t"))
+			return !p.cosmetic && p.NewTo > p.NewFrom && (moved || p.From-gone.To <= near && gone.From-p.To <= near)
+		})
+		if i >= 0 {
+			pieces[i].more = append(pieces[i].more, gone.Hunk)
+		} else {
+			pieces = append(pieces, gone)
+		}
+	}
+	return pieces
+}
+
+// squeeze reduces code to what restyling leaves alone. The first line's indentation counts.
+func squeeze(code []string) string {
+	all := strings.TrimLeft(strings.Join(code, "\n"), "\n")
+	return margin(all) + strings.ReplaceAll(strings.Join(strings.Fields(all), ""), "'", `"`)
+}
+
+// split cuts a hunk around each line that is a revision of an old one, and
+// parts comments from code, since padding often touches the fix.
+func (r *revision) split(h edit.Hunk) (parts []edit.Hunk) {
+	const mostPairs, alike = 2500, 0.6
+	at := edit.Hunk{From: h.From, NewFrom: h.NewFrom}
+	for i := h.From; i < h.To && (h.To-h.From)*(h.NewTo-h.NewFrom) <= mostPairs; i++ {
+		best, bestScore := -1, alike
+		for j := at.NewFrom; j < h.NewTo; j++ {
+			if score := likeness(r.oldCode[i], r.nowCode[j]); score > bestScore {
+				best, bestScore = j, score
+			}
+		}
+		if best >= 0 {
+			at.To, at.NewTo = i, best
+			parts = append(append(parts, r.peel(at)...), edit.Hunk{From: i, To: i + 1, NewFrom: best, NewTo: best + 1})
+			at.From, at.NewFrom = i+1, best+1
+		}
+	}
+	at.To, at.NewTo = h.To, h.NewTo
+	return append(parts, r.peel(at)...)
+}
+
+func likeness(a, b string) float64 {
+	const longest = 300
+	if a, b = strings.TrimSpace(a), strings.TrimSpace(b); a == "" || b == "" || len(a)+len(b) > 2*longest {
+		return 0
+	}
+	return 1 - float64(levenshtein.ComputeDistance(a, b))/float64(max(len(a), len(b)))
+}
+
+// peel parts a hunk's leading and trailing comments and blank lines from its code.
+func (r *revision) peel(h edit.Hunk) []edit.Hunk {
+	inner := func(code []string, from, to int) (int, int) {
+		for from < to && code[from] == "" {
+			from++
+		}
+		for from < to && code[to-1] == "" {
+			to--
+		}
+		return from, to
+	}
+	var core edit.Hunk
+	core.From, core.To = inner(r.oldCode, h.From, h.To)
+	core.NewFrom, core.NewTo = inner(r.nowCode, h.NewFrom, h.NewTo)
+	return slices.DeleteFunc([]edit.Hunk{
+		{From: h.From, To: core.From, NewFrom: h.NewFrom, NewTo: core.NewFrom}, core, {From: core.To, To: h.To, NewFrom: core.NewTo, NewTo: h.NewTo},
+	}, func(h edit.Hunk) bool { return h.From == h.To && h.NewFrom == h.NewTo })
+}

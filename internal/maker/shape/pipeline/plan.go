@@ -1,0 +1,138 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/host/text"
+	"github.com/belay/belay/internal/host/workspace"
+	"github.com/belay/belay/internal/maker"
+	"github.com/belay/belay/internal/maker/locate"
+	"github.com/belay/belay/internal/policy"
+)
+
+// target is the one place that a step may change: a symbol, or else a file.
+type target struct {
+	Path   string        `json:"path"`
+	Symbol locate.Symbol `json:"symbol,omitzero"`
+	Line   int           `json:"line,omitempty"`
+	New    bool          `json:"new,omitempty"`
+	Lacks  string        `json:"lacks,omitempty"`
+	why    string
+	score  float64
+}
+
+func (t target) String() string {
+	if t.Symbol.Name == "" {
+		return t.Path
+	}
+	return t.Symbol.Label() + " in " + t.Path
+}
+
+// plan is a step's target and the failing test to show with it, or else the rule that allows no further step.
+type plan struct {
+	Target   target        `json:"target"`
+	Test     locate.Symbol `json:"test,omitzero"`
+	TestFile string        `json:"test_file,omitempty"`
+	Reached  int           `json:"reached,omitempty"`
+	Rule     policy.Rule   `json:"rule,omitempty"`
+	Reason   string        `json:"reason,omitempty"`
+}
+
+func (a *attempt) rank(ctx context.Context, tree workspace.Tree, found maker.Findings, suspects []string) (locate.Ranking, error) {
+	return locate.Rank(ctx, a.Repo, tree, locate.Query{Task: a.Task, Verify: a.Verify, Findings: found, Protects: a.Checks.Protects, Suspects: suspects})
+}
+
+func (a *attempt) changed(ctx context.Context, from, to workspace.Tree) (paths []string, err error) {
+	changes, err := a.Repo.Changes(ctx, from, to)
+	for _, c := range changes {
+		paths = append(paths, c.Path)
+	}
+	return paths, err
+}
+
+func (a *attempt) plan(ctx context.Context, n int) (plan, error) {
+	return record(a.Journal, fmt.Sprint("locate/", n), func() (plan, maker.Step, error) {
+		changed, err := a.changed(ctx, a.Base, a.tree)
+		if err != nil {
+			return plan{}, maker.Step{}, err
+		}
+		suspects := a.suspects
+		if len(a.found.Failures) == 0 {
+			suspects = slices.Concat(suspects, changed) // the complaint is about the patch itself
+		}
+		ranking, err := a.rank(ctx, a.tree, a.found, suspects)
+		p := a.choose(a.targets(ranking.Places), changed)
+		p.Test, p.TestFile, p.Reached = ranking.Test, ranking.TestFile, ranking.Reached
+		return p, maker.Step{Kind: "locate", Summary: cmp.Or(p.Reason, fmt.Sprintf("step %d: %s (%s)", n, p.Target, p.Target.why))}, err
+	})
+}
+
+// targets lists every symbol and file, best first. Each failure at a target,
+// in this attempt or an earlier one, lowers it by a fixed share.
+func (a *attempt) targets(places []locate.Place) (all []target) {
+	const afterFailure, wholeFile = 0.35, 0.3
+	for _, p := range places {
+		file := target{Path: p.Path, Line: p.Line, New: p.New, Lacks: p.Lacks, why: p.Why, score: p.Score}
+		inSymbol := p.Line == 0 || slices.ContainsFunc(p.Spots, func(s locate.Spot) bool { return s.Contains(p.Line) })
+		share := 0.5
+		if len(p.Spots) > 0 && p.Lacks == "" && inSymbol && !a.found.Passed {
+			file.score, share = p.Score*wholeFile, 1
+		}
+		for _, s := range p.Spots {
+			all = append(all, target{Path: p.Path, Symbol: s.Symbol, Line: s.Line, why: p.Why, score: share * p.Score * s.Score / p.Spots[0].Score})
+		}
+		if file.Line == 0 && len(p.Spots) > 0 {
+			file.Line = p.Spots[0].Start
+		}
+		all = append(all, file)
+	}
+	for i, t := range all {
+		failures := float64(a.failures[t.String()])
+		if a.triedEarlier(t) {
+			failures += 0.5 // a stronger worker may yet succeed there
+		}
+		all[i].score *= math.Pow(afterFailure, failures)
+	}
+	slices.SortStableFunc(all, func(a, b target) int { return cmp.Compare(b.score, a.score) })
+	return all
+}
+
+func (a *attempt) triedEarlier(t target) bool {
+	return slices.ContainsFunc(a.Earlier, func(note string) bool { return strings.Contains(note, triedNote(t.String())) })
+}
+
+func (a *attempt) choose(targets []target, changed []string) plan {
+	if len(targets) == 0 {
+		return plan{Rule: policy.RuleDone, Reason: "found no file to change; name one in the task"}
+	}
+	allowed := func(t target) bool {
+		return a.Limits.Paths == 0 || len(changed) < a.Limits.Paths || slices.Contains(changed, t.Path)
+	}
+	failed := len(a.failures) > 0
+	fresh := func(t target) bool { return a.failures[t.String()] == 0 && !a.triedEarlier(t) }
+	// The file that the worker reached for goes next, and a retry breaks new ground once its first step has failed.
+	for _, prefer := range []func(target) bool{
+		func(t target) bool { return slices.Contains(a.suspects, t.Path) && !a.failedIn(t.Path) },
+		func(t target) bool { return a.Attempt > 1 && len(a.failures) == 1 && fresh(t) },
+		func(target) bool { return !failed || allowed(targets[0]) },
+	} {
+		if i := slices.IndexFunc(targets, func(t target) bool { return allowed(t) && prefer(t) }); i >= 0 {
+			return plan{Target: targets[i]}
+		}
+	}
+	return plan{Rule: policy.RuleCeiling, Reason: fmt.Sprintf("the next change belongs in %s, past the limit of %s", targets[0].Path, text.Count(a.Limits.Paths, "file"))}
+}
+
+func (a *attempt) failedIn(path string) bool {
+	for label := range a.failures {
+		if label == path || strings.HasSuffix(label, " in "+path) {
+			return true
+		}
+	}
+	return false
+}

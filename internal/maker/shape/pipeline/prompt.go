@@ -1,0 +1,130 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"errors"
+	"io/fs"
+	"slices"
+	"strings"
+	"sync"
+	"text/template"
+
+	"github.com/belay/belay/internal/host/text"
+	"github.com/belay/belay/internal/maker/locate"
+)
+
+// The prompt runs from what never changes to what changes most, so that a server's cache keeps the longest prefix.
+//
+//go:embed step.tmpl
+var stepPrompt string
+
+var stepTemplate = sync.OnceValue(func() *template.Template { return template.Must(template.New("step").Parse(stepPrompt)) })
+
+const (
+	// bytesPerToken is on the safe side for code.
+	bytesPerToken = 3
+	// leastRoom holds the instructions and a line or two of everything else.
+	leastRoom = 700
+)
+
+// roomIn is the bytes of prompt that a window holds beside a reply.
+func roomIn(window, maxOutput int) int {
+	window = cmp.Or(window, 8192)
+	return max((window-min(cmp.Or(maxOutput, window), window/3))*bytesPerToken, leastRoom)
+}
+
+// page is what the template shows.
+type page struct {
+	Task, Rules, Guide, Earlier  string
+	Path, Language, Fence, Code  string
+	Test, Failure, Correction    string
+	Form                         form
+	Name                         string
+	New, Partial, Agent, Passing bool
+}
+
+// prompt writes the step's prompt, with each part held to its share of the room.
+func (s *step) prompt(ctx context.Context) (string, error) {
+	source, err := s.Repo.Read(ctx, s.tree, s.Target.Path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", err
+	}
+	const instructions = 350
+	part := func(body string, percent, most int) string {
+		const least = 60
+		if limit := min((s.room-instructions)*percent/100, most); limit >= least || len(body) <= limit {
+			return strings.TrimSpace(text.Clip(text.Plain(body), limit))
+		}
+		return ""
+	}
+	codeRoom := (s.room - instructions) * 36 / 100
+	s.view = newView(s.Target, source, codeRoom, s.Worker.MaxOutput)
+	p := page{
+		Task: part(s.Task, 20, 6000), Rules: part(s.Rules, 12, 4000), Earlier: part(s.earlier(), 5, 500),
+		Path: s.Target.Path, Language: locate.Language(s.Target.Path), Fence: s.view.fence(), Code: text.Clip(s.view.code(), codeRoom+1),
+		Correction: part(s.correction, 5, 500), Form: s.view.form, Name: cmp.Or(s.Target.Symbol.Name, s.Target.Lacks),
+		New: s.Target.New, Partial: s.view.to-s.view.from < len(s.view.lines), Agent: s.Worker.IsProgram(), Passing: s.found.Passed,
+	}
+	if s.Guide != nil {
+		p.Guide = part(s.Guide.Brief(), 4, 400)
+	}
+	if !s.found.Passed {
+		p.Failure = part(s.failure(), 18, 450)
+		test, err := s.failingTest(ctx)
+		if err != nil {
+			return "", err
+		}
+		if s.room >= 4*leastRoom {
+			p.Test = part(test, 8, 900)
+		}
+	}
+	var out strings.Builder
+	err = stepTemplate().Execute(&out, p)
+	return strings.TrimSpace(out.String()), err
+}
+
+// earlier is the latest note from an earlier attempt.
+func (s *step) earlier() string {
+	if len(s.Earlier) == 0 {
+		return ""
+	}
+	return s.Earlier[len(s.Earlier)-1]
+}
+
+// failure is the first failure in a few lines or, from a compiler or linter, those in the code shown.
+func (s *step) failure() string {
+	var lines []string
+	for _, f := range s.found.Failures {
+		if f.File == s.Target.Path && !slices.Contains(lines, f.Message) {
+			lines = append(lines, f.Message)
+		}
+	}
+	if len(lines) == 0 && len(s.found.Failures) > 0 {
+		first := s.found.Failures[0]
+		lines = []string{cmp.Or(first.Message, first.Output)}
+	}
+	failure := cmp.Or(strings.TrimSpace(strings.Join(lines, "\n")), s.found.Text)
+	if at := s.Target.Line; at > 0 && at <= len(s.view.lines) && s.Target.Symbol.Name != "" {
+		failure += "\nat: " + strings.TrimSpace(s.view.lines[at-1])
+	}
+	return failure
+}
+
+// failingTest is the line of the test that failed. A step that writes new
+// code, or that follows a failed one, is shown the test up to that line.
+func (s *step) failingTest(ctx context.Context) (string, error) {
+	if s.TestFile == "" {
+		return "", nil
+	}
+	source, err := s.Repo.Read(ctx, s.tree, s.TestFile)
+	lines := linesOf(text.Decode(source))
+	if err != nil || s.Test.End > len(lines) {
+		return "", err
+	}
+	if s.Reached > 0 && len(s.failures) == 0 && s.Attempt <= 1 && !s.Target.New && s.Target.Lacks == "" {
+		return strings.TrimSpace(lines[s.Reached-1]), nil
+	}
+	return joinLines(lines[s.Test.Start-1 : cmp.Or(s.Reached, s.Test.End)]), nil
+}

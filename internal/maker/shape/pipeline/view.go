@@ -1,0 +1,143 @@
+package pipeline
+
+import (
+	"path"
+	"strings"
+
+	"github.com/belay/belay/internal/host/text"
+	"github.com/belay/belay/internal/maker/locate"
+)
+
+// form is the kind of reply that a step asks for.
+type form string
+
+const (
+	formFunction form = "function" // the one function, rewritten
+	formFile     form = "file"     // the whole file, which may be new
+	formAdd      form = "add"      // a definition that the file lacks
+	formExcerpt  form = "excerpt"  // SEARCH/REPLACE blocks, for what is too long to rewrite
+)
+
+// Sizes in bytes, for a model that reads and writes tens of tokens a second.
+const (
+	// A file up to smallFile is shown whole, whatever is asked for.
+	smallFile = 1200
+	// Code over longestRewrite is changed by SEARCH/REPLACE.
+	longestRewrite = 2400
+)
+
+// view is what a step shows of its file, and how it wants the change back.
+type view struct {
+	target
+	form   form
+	source []byte
+	lines  []string
+	// from and to bound the lines shown, as a slice does.
+	from, to int
+}
+
+func newView(t target, source []byte, room, maxOutput int) view {
+	v := view{target: t, source: source, lines: linesOf(text.Decode(source))}
+	rewritable := min(longestRewrite, room)
+	if maxOutput > 0 {
+		rewritable = min(rewritable, 2*maxOutput)
+	}
+	v.to = len(v.lines)
+	s := t.Symbol
+	switch small := len(source) <= min(smallFile, room); {
+	case s.Func && len(joinLines(v.lines[s.Start-1:s.End])) <= rewritable:
+		if v.form = formFunction; !small {
+			v.from, v.to = s.Start-1, s.End
+			v.grow(s.Lead-1, s.End, min(room, v.size()+smallFile/2))
+		}
+	case t.Lacks != "" && !small:
+		v.form, v.to = formAdd, 0
+		v.grow(0, len(v.lines), min(room, smallFile))
+	case len(source) <= rewritable:
+		v.form = formFile
+	case s.Name != "":
+		v.form, v.from, v.to = formExcerpt, max(t.Line, s.Start)-1, max(t.Line, s.Start)
+		v.grow(s.Lead-1, s.End, min(room, 3*longestRewrite))
+	default:
+		v.form, v.from = formExcerpt, min(max(t.Line, 1), len(v.lines))-1
+		v.to = v.from + 1
+		v.grow(0, len(v.lines), min(room, smallFile))
+	}
+	return v
+}
+
+func (v *view) size() int { return len(joinLines(v.lines[v.from:v.to])) }
+
+// grow shows more lines on both sides, within bounds and a size.
+func (v *view) grow(from, to, limit int) {
+	for size, grew := v.size(), true; grew; {
+		grew = false
+		if v.from > from && size+len(v.lines[v.from-1]) < limit {
+			v.from--
+			size, grew = size+len(v.lines[v.from])+1, true
+		}
+		if v.to < to && size+len(v.lines[v.to]) < limit {
+			size, grew = size+len(v.lines[v.to])+1, true
+			v.to++
+		}
+	}
+}
+
+func (v *view) code() string { return strings.Trim(joinLines(v.lines[v.from:v.to]), "\n") }
+
+// fence opens a block that the file's own text cannot close.
+func (v *view) fence() string {
+	fence := "```"
+	for strings.Contains(string(v.source), fence) || len(fence) == 3 && path.Ext(v.Path) == ".md" {
+		fence += "`"
+	}
+	return fence
+}
+
+// replyTokens allows a reply of twice the code's length, so that a model which rambles is stopped.
+func (v *view) replyTokens() int {
+	const least, newCode = 320, 1024
+	switch v.form {
+	case formFunction:
+		return least + 2*len(joinLines(v.lines[v.Symbol.Start-1:v.Symbol.End]))/bytesPerToken
+	case formFile:
+		return newCode + 2*len(v.source)/bytesPerToken
+	}
+	return newCode
+}
+
+// prefill starts the reply, and gives the words that end it. It never ends in
+// a newline: a newline and the indentation after it are one token, and a model
+// that is handed the first half leaves the body unindented. A loose prefill
+// stops at the function's name, in case the signature is at fault.
+func (v *view) prefill(loose bool) (start string, stop []string) {
+	if v.form == formExcerpt {
+		return v.Path + "\n<<<<<<< SEARCH", nil
+	}
+	start, stop = v.fence()+locate.Language(v.Path), []string{"\n" + v.fence() + "\n"}
+	if v.form != formFunction {
+		return start, stop
+	}
+	signature := strings.TrimRight(joinLines(v.lines[v.Symbol.Start-1:v.Symbol.Head]), " \t\n")
+	oneLine := v.Symbol.Head == v.Symbol.End
+	if i := strings.Index(signature, v.Symbol.Name+"("); i >= 0 && (loose || oneLine || v.Line >= v.Symbol.Start && v.Line <= v.Symbol.Head) {
+		signature = signature[:i+len(v.Symbol.Name)]
+	} else if oneLine {
+		return start, stop
+	}
+	return start + "\n" + signature, stop
+}
+
+func linesOf(s string) []string {
+	if s == "" {
+		return nil
+	}
+	return strings.Split(strings.TrimSuffix(s, "\n"), "\n")
+}
+
+func joinLines(lines []string) string {
+	if len(lines) == 0 {
+		return ""
+	}
+	return strings.Join(lines, "\n") + "\n"
+}
