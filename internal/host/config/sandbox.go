@@ -8,6 +8,14 @@ type Sandbox struct {
 	Wrapper []string `toml:"wrapper,omitempty" json:"wrapper,omitempty"`
 	// Ports are the host's loopback ports that tests may reach.
 	Ports []int `toml:"ports,omitempty" json:"ports,omitempty"`
+	// Read names more paths for commands to read, such as a toolchain in an unusual place under the home folder.
+	Read []string `toml:"read,omitempty" json:"read,omitempty"`
+	// Hide names more paths that no command may read.
+	Hide []string `toml:"hide,omitempty" json:"hide,omitempty"`
+	// Skip holds patterns for ignored files of a repository that its tests do not need.
+	Skip []string `toml:"skip,omitempty" json:"skip,omitempty"`
+	// Copy gives each slot copies of the dependencies, even where overlays could share them.
+	Copy bool `toml:"copy,omitempty" json:"copy,omitempty"`
 }
 
 // Service is a [service.NAME] table: a server that the tests need.

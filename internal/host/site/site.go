@@ -2,11 +2,134 @@
 // runs on a tree, with the user's dependencies and caches and nothing else.
 package site
 
-// Ground is one repository and one sandbox, from which a run takes its sites.
-type Ground struct{}
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
 
-// Attachment lets a command in a site call back into belay.
-type Attachment struct {
-	// Socket is a Unix socket on the host. The command finds it at $BELAY_SOCKET, and belay on its PATH.
-	Socket string
+	"github.com/belay/belay/internal/host/sandbox"
+	"github.com/belay/belay/internal/host/workspace"
+)
+
+// Site is a slot with its own home, temporary folders and caches. All that its
+// commands write lasts until Reset or Close, and no other site sees it.
+// It runs one command at a time.
+type Site struct {
+	ground *Ground
+	slot   *workspace.Slot
+	role   workspace.Role
+	layer  layer
+	// installing marks the site in which Setup runs.
+	installing bool
+	// dir is the slot, and side the folder that holds all else of this site's.
+	dir, side string
+	deps      []dependency
+	// overlaid lists the dependencies that are mounted for the present tree.
+	overlaid []dependency
+	// tainted says that a command which was not Trusted has run since the site was wiped.
+	tainted bool
+	close   func() error
+}
+
+// Acquire takes a slot of the role's pool and puts the tree in it.
+func (g *Ground) Acquire(ctx context.Context, role workspace.Role, tree workspace.Tree) (*Site, error) {
+	return g.acquire(ctx, &Site{role: role}, tree)
+}
+
+func (g *Ground) acquire(ctx context.Context, s *Site, tree workspace.Tree) (*Site, error) {
+	slot, err := g.repo.Acquire(ctx, s.role)
+	if err != nil {
+		return nil, err
+	}
+	s.ground, s.slot, s.dir, s.side = g, slot, resolve(slot.Dir), resolve(slot.Side)
+	s.close = sync.OnceValue(func() error {
+		defer slot.Release()
+		g.open.Delete(s)
+		// The scratch space may hold a prompt or a holdout's results.
+		return removeAll(s.Scratch(), s.path("tmp"), s.shortTmp())
+	})
+	g.open.Store(s, nil)
+	if s.layer, s.deps, err = g.dependencies(ctx); err == nil {
+		for _, d := range s.deps {
+			slot.Reserve(d.path)
+		}
+		err = s.reset(ctx, tree, true)
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// Reset puts a tree in the site and restores its dependencies. A checker's site
+// forgets everything else too. A worker's keeps its scratch space, home and caches.
+func (s *Site) Reset(ctx context.Context, tree workspace.Tree) error {
+	return s.reset(ctx, tree, s.role == workspace.Checker)
+}
+
+func (s *Site) reset(ctx context.Context, tree workspace.Tree, wipe bool) error {
+	if err := s.slot.Reset(ctx, tree); err != nil {
+		return err
+	}
+	if wipe {
+		if err := s.wipe(ctx); err != nil {
+			return fmt.Errorf("clearing a site: %w", err)
+		}
+	}
+	return s.layDependencies(ctx, tree)
+}
+
+func (s *Site) wipe(ctx context.Context) error {
+	for _, name := range []string{"scratch", "tmp", "var-tmp", "shm", "bin", "caches"} {
+		if err := errors.Join(workspace.RemoveAll(s.path(name)), os.Mkdir(s.path(name), 0o700)); err != nil {
+			return err
+		}
+	}
+	s.tainted = false
+	return s.furnishHome(ctx)
+}
+
+// Snapshot records the site's files as a tree, without its dependencies.
+func (s *Site) Snapshot(ctx context.Context) (workspace.Tree, error) { return s.slot.Snapshot(ctx) }
+
+// Close gives the slot back. A second call does nothing.
+func (s *Site) Close() error { return s.close() }
+
+// Dir is the slot's path on the host.
+func (s *Site) Dir() string { return s.dir }
+
+// Root is the slot's path as a command sees it.
+func (s *Site) Root() string {
+	if s.ground.box.Has(sandbox.SamePath) {
+		return s.ground.root
+	}
+	return s.dir
+}
+
+// Scratch is a writable folder outside the tree, at one path inside and out.
+// Commands may leave links in it, so open what it holds through os.Root.
+func (s *Site) Scratch() string { return s.path("scratch") }
+
+func (s *Site) path(names ...string) string {
+	return filepath.Join(s.side, filepath.Join(names...))
+}
+
+// shortTmp is a link to the site's temporary folder, short enough to put a socket below.
+func (s *Site) shortTmp() string { return filepath.Join(s.ground.home, "tmp", digest(s.side)[:8]) }
+
+func digest(s string) string {
+	sum := sha256.Sum256([]byte(s))
+	return hex.EncodeToString(sum[:8])
+}
+
+func removeAll(paths ...string) (err error) {
+	for _, path := range paths {
+		err = errors.Join(err, workspace.RemoveAll(path))
+	}
+	return err
 }

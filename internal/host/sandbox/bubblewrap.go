@@ -1,0 +1,154 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+func openBubblewrap(ctx context.Context) (*Sandbox, error) {
+	program, err := lookPath("bwrap")
+	if err != nil {
+		return nil, err
+	}
+	version, err := exec.CommandContext(ctx, program, "--version").Output()
+	if err != nil {
+		return nil, err
+	}
+	s := &Sandbox{Backend: Bubblewrap, Guarantees: published(Bubblewrap),
+		Version: strings.TrimSpace(strings.TrimPrefix(string(version), "bubblewrap"))}
+	s.prepare = func(p Process) (launch, error) { return bubblewrap(program, p, s.ports) }
+	// Overlays depend on a file system too, so they are promised only by TryOverlays.
+	s.withdraw(Overlays)
+	return s, s.probe(ctx, Process{Dir: "/"})
+}
+
+// TryOverlays adds the guarantee Overlays if one can be mounted from lower with
+// its writes kept in dir, an empty folder that the caller removes. That takes
+// bubblewrap 0.11, and file systems that allow it.
+func (s *Sandbox) TryOverlays(ctx context.Context, lower, dir string) error {
+	if s.Backend != Bubblewrap {
+		return nil
+	}
+	g := Grant{Path: lower, Access: Write, Under: []string{lower}, Source: dir + "/upper", Work: dir + "/work"}
+	if err := errors.Join(os.Mkdir(g.Source, 0o700), os.Mkdir(g.Work, 0o700)); err != nil {
+		return err
+	}
+	if s.probe(ctx, Process{Dir: "/", Grants: []Grant{g}}) == nil {
+		s.Guarantees = append(s.Guarantees, Overlays)
+	}
+	return ctx.Err()
+}
+
+func bubblewrap(program string, p Process, ports []int) (launch, error) {
+	l := launch{env: p.environ(), dir: "/", dies: true}
+	// Root keeps its capabilities unless they are dropped, and could unmount what hides a secret.
+	args := []string{program, "--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--chdir", p.Dir}
+	command := announced(p.Argv)
+	grants := slices.Concat(boundSockets(), p.Grants)
+	if p.Network {
+		args = append(args, "--share-net")
+	} else if len(ports) > 0 {
+		self, err := os.Executable()
+		if err != nil {
+			return l, err
+		}
+		l.plan = &plan{Argv: command}
+		if l.plan.Forward, l.cleanup, err = listenOutside(ports); err != nil {
+			return l, err
+		}
+		command = []string{self, superviseArg}
+		grants = append(grants, Grant{Path: self, Access: Read})
+		for _, socket := range l.plan.Forward {
+			grants = append(grants, Grant{Path: socket, Access: Write})
+		}
+	}
+	l.argv = slices.Concat(args, mounts(settle(grants)), []string{"--"}, command)
+	return l, nil
+}
+
+func mounts(grants settled) []string {
+	args := []string{"--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"}
+	// These are sealed last, once the mount points inside them exist.
+	seal := []string{"--remount-ro", "/dev"}
+	for _, g := range grants.ordered()[1:] {
+		outer := grants.at(filepath.Dir(g.Path))
+		replaced := outer.Access == Hide || outer.Source != "" && g.Access == Hide && !slices.Contains(outer.Under, outer.Path)
+		if outer.Source != "" && g.Access != Hide {
+			unlinkWay(outer.Source, strings.TrimPrefix(g.Path, outer.Path))
+		}
+		source := g.Source
+		if source == "" {
+			source = g.Path
+		}
+		switch {
+		case len(g.Under) > 0:
+			for _, lower := range g.Under {
+				args = append(args, "--overlay-src", lower)
+			}
+			args = append(args, "--overlay", g.Source, g.Work, g.Path)
+		case g.Access == Write:
+			args = append(args, "--bind", source, g.Path)
+		case g.Access == Read:
+			args = append(args, "--ro-bind", source, g.Path)
+		case !replaced:
+			if info, err := os.Lstat(g.Path); err == nil && info.IsDir() {
+				args = append(args, "--tmpfs", g.Path)
+				seal = append(seal, "--remount-ro", g.Path)
+			} else if err == nil {
+				args = append(args, "--ro-bind", os.DevNull, g.Path)
+			}
+		}
+	}
+	return append(args, seal...)
+}
+
+// unlinkWay removes a link that an earlier command left on the way to a mount
+// point. Bubblewrap would follow it, and older versions do so onto the host.
+func unlinkWay(dir, rel string) {
+	for name := range strings.SplitSeq(strings.Trim(rel, "/"), "/") {
+		dir = filepath.Join(dir, name)
+		info, err := os.Lstat(dir)
+		if err != nil {
+			return
+		}
+		if info.Mode()&fs.ModeSymlink != 0 {
+			os.Remove(dir)
+			return
+		}
+	}
+}
+
+// boundSockets hides each socket file that a program is listening on, since a
+// read-only mount does not stop a connection.
+func boundSockets() (grants []Grant) {
+	for name := range unixSockets() {
+		if !filepath.IsAbs(name) {
+			continue
+		}
+		if path, err := filepath.EvalSymlinks(name); err == nil && !Within(path, "/dev") {
+			grants = append(grants, Grant{Path: path})
+		}
+	}
+	return grants
+}
+
+// unixSockets maps the names of bound Unix sockets to their inodes. An abstract name starts with "@".
+func unixSockets() map[string][]string {
+	sockets := map[string][]string{}
+	listing, _ := os.ReadFile("/proc/net/unix")
+	for line := range strings.Lines(string(listing)) {
+		if at := strings.IndexAny(line, "/@"); at > 0 && line[at-1] == ' ' {
+			if fields := strings.Fields(line[:at]); len(fields) == 7 {
+				name := strings.TrimSuffix(line[at:], "\n")
+				sockets[name] = append(sockets[name], fields[6])
+			}
+		}
+	}
+	return sockets
+}

@@ -1,0 +1,129 @@
+package sandbox
+
+import (
+	"encoding/binary"
+	"fmt"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// gate decides which addresses a process on the host's network may reach: its
+// own servers, the named ports, and socket files where it may write. It reads an
+// address before the kernel does, so it does not stop a program that changes
+// the address from a second thread in between.
+type gate struct {
+	grants  settled
+	network bool
+	ports   []int
+	// held remembers, for a port, a descriptor that listened there, since a search is slow.
+	held map[int]descriptor
+}
+
+// descriptor is a link under /proc and where it pointed.
+type descriptor struct{ link, socket string }
+
+func (d descriptor) open() bool {
+	socket, err := os.Readlink(d.link)
+	return err == nil && socket == d.socket
+}
+
+// admit returns the error that a network of the process's own would give, or 0.
+func (g *gate) admit(pid int, address []byte) unix.Errno {
+	const v4, v6 = 8, 24 // where the host's number ends in each family's address
+	switch family := binary.NativeEndian.Uint16(address); {
+	case family == unix.AF_UNIX:
+		return g.admitSocket(pid, string(address[2:]))
+	case g.network, family == unix.AF_NETLINK:
+		return 0
+	case family == unix.AF_INET6 && len(address) >= v6:
+		return g.admitPort(netip.AddrFrom16([16]byte(address[8:v6])).Unmap(), address[2:])
+	case (family == unix.AF_INET || family == unix.AF_UNSPEC) && len(address) >= v4:
+		return g.admitPort(netip.AddrFrom4([4]byte(address[4:v4])), address[2:])
+	}
+	return unix.ENETUNREACH
+}
+
+func (g *gate) admitSocket(pid int, name string) unix.Errno {
+	if name == "" || name[0] == 0 {
+		if _, own := ownAll(unixSockets()[strings.ReplaceAll(name, "\x00", "@")]); !own {
+			return unix.ECONNREFUSED
+		}
+		return 0
+	}
+	name, _, _ = strings.Cut(name, "\x00")
+	if !filepath.IsAbs(name) {
+		name = fmt.Sprintf("/proc/%d/cwd/%s", pid, name)
+	}
+	path, err := filepath.EvalSymlinks(name)
+	if err != nil {
+		return unix.ENOENT
+	}
+	if g.grants.at(path).Access != Write {
+		return unix.EACCES
+	}
+	return 0
+}
+
+func (g *gate) admitPort(host netip.Addr, rawPort []byte) unix.Errno {
+	if !host.IsLoopback() && !host.IsUnspecified() {
+		return unix.ENETUNREACH
+	}
+	port := int(binary.BigEndian.Uint16(rawPort))
+	if slices.Contains(g.ports, port) || g.held[port].open() {
+		return 0
+	}
+	holder, own := ownAll(listeners(port))
+	if !own {
+		return unix.ECONNREFUSED
+	}
+	if g.held == nil {
+		g.held = map[int]descriptor{}
+	}
+	g.held[port] = holder
+	return 0
+}
+
+// listeners lists the inodes of the sockets that wait on a port.
+func listeners(port int) (inodes []string) {
+	const listening = "0A"
+	suffix := fmt.Sprintf(":%04X", port)
+	for _, table := range []string{"tcp", "tcp6", "udp", "udp6"} {
+		listing, _ := os.ReadFile("/proc/net/" + table)
+		for line := range strings.Lines(string(listing)) {
+			f := strings.Fields(line)
+			if len(f) > 9 && strings.HasSuffix(f[1], suffix) && (f[3] == listening || table[0] == 'u') {
+				inodes = append(inodes, f[9])
+			}
+		}
+	}
+	return inodes
+}
+
+// ownAll reports whether the supervisor's descendants hold every one of the sockets, and gives one holder.
+func ownAll(inodes []string) (holder descriptor, own bool) {
+	if len(inodes) == 0 {
+		return holder, true
+	}
+	links := map[string]string{}
+	children := families()
+	for queue := children[os.Getpid()]; len(queue) > 0; queue = append(queue[1:], children[queue[0]]...) {
+		found, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", queue[0]))
+		for _, link := range found {
+			socket, _ := os.Readlink(link)
+			links[socket] = link
+		}
+	}
+	for _, inode := range inodes {
+		holder.socket = "socket:[" + inode + "]"
+		// A connection that nobody has accepted yet has no inode.
+		if holder.link = links[holder.socket]; holder.link == "" && inode != "0" {
+			return holder, false
+		}
+	}
+	return holder, true
+}

@@ -1,0 +1,122 @@
+package sandbox
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// launch is how a back end starts a process.
+type launch struct {
+	argv, env []string
+	dir       string
+	// plan is for the supervisor, when argv runs one.
+	plan *plan
+	// dies says that killing argv's process group ends everything inside. Otherwise
+	// the supervisor does that, and must be left alive for it.
+	dies    bool
+	cleanup func()
+}
+
+// announced makes a command write to descriptor 3 before it starts. That tells
+// its failure from the sandbox's, and stops it if belay died in the meantime.
+func announced(argv []string) []string {
+	return append([]string{"/bin/sh", "-c", `echo >&3 && exec "$@" 3>&- 4>&-`, "sh"}, argv...)
+}
+
+func supervised(p Process, pl plan) launch {
+	return launch{argv: []string{ownProgram(), superviseArg}, env: p.environ(), dir: p.Dir, plan: &pl}
+}
+
+// Run runs the process until it exits or ctx ends, and then ends its descendants.
+// The exit code is a shell's: 127 for a missing program, 128+n for signal n.
+func (s *Sandbox) Run(ctx context.Context, p Process) (exit int, err error) {
+	l, err := s.prepare(p)
+	if err != nil {
+		return 0, err
+	}
+	if l.cleanup != nil {
+		defer l.cleanup()
+	}
+	started, announce, err := os.Pipe()
+	if err != nil {
+		return 0, err
+	}
+	defer started.Close()
+	defer announce.Close()
+	// The supervisor reads its plan from the lifeline, and ends everything when it closes.
+	held, lifeline, err := os.Pipe()
+	if err != nil {
+		return 0, err
+	}
+	defer held.Close()
+	defer lifeline.Close()
+
+	var said head
+	cmd := exec.CommandContext(ctx, l.argv[0], l.argv[1:]...)
+	cmd.Env, cmd.Dir, cmd.Stdin = append([]string{}, l.env...), l.dir, p.Stdin
+	cmd.Stdout, cmd.Stderr = p.Stdout, &said
+	if p.Stderr != nil {
+		cmd.Stderr = io.MultiWriter(&said, p.Stderr)
+		if p.Stdout == p.Stderr {
+			cmd.Stdout = cmd.Stderr // one pipe keeps the order
+		}
+	}
+	cmd.ExtraFiles = []*os.File{announce, held}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // away from the user's terminal
+	cmd.Cancel, cmd.WaitDelay = lifeline.Close, 15*time.Second
+	if l.dies {
+		cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	}
+	// A parent-death signal fires when the thread that forked ends, so keep that thread.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	if err := cmd.Start(); err != nil {
+		return 0, err
+	}
+	announce.Close()
+	held.Close()
+	if l.plan != nil {
+		_ = json.NewEncoder(lifeline).Encode(l.plan) // a supervisor that is gone shows below, as a failed start
+	}
+	err = cmd.Wait()
+	if ctx.Err() != nil {
+		return 0, ctx.Err()
+	}
+	if n, _ := started.Read(make([]byte, 1)); n == 0 {
+		return 0, fmt.Errorf("the sandbox did not start (%v): %s", cmd.ProcessState, &said)
+	}
+	if err != nil && !errors.As(err, new(*exec.ExitError)) && !errors.Is(err, exec.ErrWaitDelay) {
+		return 0, err
+	}
+	return exitCode(cmd.ProcessState.Sys().(syscall.WaitStatus)), nil
+}
+
+func exitCode(status syscall.WaitStatus) int {
+	if status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return status.ExitStatus()
+}
+
+// head keeps the start of a stream, where a back end explains its own failure.
+type head struct {
+	data []byte
+}
+
+func (h *head) Write(p []byte) (int, error) {
+	h.data = append(h.data, p[:min(len(p), 1024-len(h.data))]...)
+	return len(p), nil
+}
+
+func (h *head) String() string {
+	return strings.TrimSpace(string(h.data))
+}

@@ -1,0 +1,205 @@
+package site
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/belay/belay/internal/host/sandbox"
+	"github.com/belay/belay/internal/host/workspace"
+)
+
+// Attachment lets a command in a site call back into belay.
+type Attachment struct {
+	// Socket is a Unix socket on the host. The command finds it at $BELAY_SOCKET, and belay on its PATH.
+	Socket string
+}
+
+// Command is something to run in a site, in the folder where the user stood.
+type Command struct {
+	// Shell is a line for sh. Argv, a program and its arguments, is used when it is empty.
+	Shell string
+	Argv  []string
+	// Env adds NAME=value pairs, and Unset names variables that must not be inherited.
+	Env, Unset []string
+	Stdin      io.Reader
+	// Stdout and Stderr get the output with secrets redacted. Give both the same writer to keep its order.
+	Stdout, Stderr io.Writer
+	// Timeout bounds the command and its services. At zero, only the context does.
+	Timeout time.Duration
+	// Agent gives the command the host's network.
+	Agent bool
+	// Readable, Writable and ReadOnly name paths of the host for this command
+	// alone, even hidden ones: an agent's program, its login, and the settings
+	// inside that which it must not change.
+	Readable, Writable, ReadOnly []string
+	// Services starts the Ground's services first. They end with the command.
+	Services bool
+	Attach   Attachment
+	// Trusted marks a run of the base itself, whose builds may warm the caches of
+	// every site, workers' too. Never set it while a holdout lies in the site.
+	Trusted bool
+}
+
+// Result is how a command ended.
+type Result struct {
+	// Exit is a shell's code: 127 for a missing program, 128+n for signal n, and 124 after a timeout.
+	Exit     int
+	TimedOut bool
+	Duration time.Duration
+}
+
+// Run runs a command and then ends all that it started. A command that fails
+// or times out is no error. A context that ends is one, as is a *ServiceError.
+func (s *Site) Run(ctx context.Context, c Command) (Result, error) {
+	s.tainted = s.tainted || !c.Trusted
+	p, err := s.process(c)
+	if err != nil {
+		return Result{}, err
+	}
+	secrets := slices.Concat(s.ground.env.secrets, secretsIn(c.Env...))
+	flush := redact(&p, c, secrets)
+	var services *serviceRun
+	if c.Services && len(s.ground.options.Services) > 0 {
+		if services, err = s.withServices(ctx, &p); err != nil {
+			return Result{}, err
+		}
+		defer services.close()
+	}
+	bounded := ctx
+	if c.Timeout > 0 {
+		var cancel context.CancelFunc
+		bounded, cancel = context.WithTimeout(ctx, c.Timeout)
+		defer cancel()
+	}
+	start := time.Now()
+	exit, err := s.ground.box.Run(bounded, p)
+	result := Result{Exit: exit, Duration: time.Since(start)}
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		result.Exit, result.TimedOut, err = 124, true, nil
+	}
+	if flushed := flush(); err == nil {
+		err = flushed
+	}
+	if err == nil && services != nil {
+		err = services.fault(secrets)
+	}
+	if err == nil && !s.tainted && !result.TimedOut {
+		s.shareWarmth()
+	}
+	return result, err
+}
+
+func redact(p *sandbox.Process, c Command, secrets []string) (flush func() error) {
+	stdout, stderr := newRedactor(c.Stdout, secrets), newRedactor(c.Stderr, secrets)
+	if c.Stdout == c.Stderr {
+		stderr = stdout
+	}
+	if c.Stdout != nil {
+		p.Stdout = stdout
+	}
+	if c.Stderr != nil {
+		p.Stderr = stderr
+	}
+	return func() error { return errors.Join(stdout.flush(), stderr.flush()) }
+}
+
+func (s *Site) process(c Command) (sandbox.Process, error) {
+	g := s.ground
+	p := sandbox.Process{Argv: c.Argv, Stdin: c.Stdin, Network: g.options.Network || c.Agent || s.installing,
+		Dir: filepath.Join(s.Root(), g.repo.Subdir), Slot: s.dir, Scratch: s.Scratch(), Inherited: g.env.inherited}
+	if c.Shell != "" || len(c.Argv) == 0 {
+		p.Argv = []string{"/bin/sh", "-c", c.Shell}
+	}
+	if p.Network {
+		p.Inherited = slices.Concat(p.Inherited, g.env.proxies)
+	}
+	if s.installing {
+		p.Inherited = without(p.Inherited, "GOPATH") // Go records checksums there, so it must lie in the site's home
+	}
+	// A worker may have removed the folder; its commands still need one to start in.
+	if slot, err := os.OpenRoot(s.dir); err == nil {
+		_ = slot.MkdirAll(filepath.Clean(g.repo.Subdir), 0o755)
+		slot.Close()
+	}
+	if g.box.Backend != sandbox.Wrapper { // a wrapper brings its own home, tools and caches
+		if err := s.confine(&p, c); err != nil {
+			return p, err
+		}
+	}
+	move := newMover(map[string]string{g.root: s.Root(), g.repo.Root: s.Root()}, s.side, s.dir, g.home)
+	p.Env = slices.Concat(p.Env, move.all(without(g.env.file, c.Unset...)), move.all(c.Env))
+	p.Argv, p.Inherited = move.all(p.Argv), move.all(without(p.Inherited, c.Unset...))
+	return p, s.attach(&p, c.Attach)
+}
+
+// confine fills in what the process may touch, and the variables that lead its tools there.
+func (s *Site) confine(p *sandbox.Process, c Command) error {
+	g := s.ground
+	v := g.view.clone()
+	if c.Agent || s.role == workspace.Checker { // any other command may be a model's
+		v.showNamed(slices.Concat(p.Argv, c.Env)...)
+	}
+	for _, d := range s.deps {
+		v.showNamed(d.needs...)
+	}
+	p.Env = []string{"HOME=" + s.home(), "TMPDIR=/tmp"}
+	if !g.box.Has(sandbox.SamePath) {
+		if err := os.Symlink(s.path("tmp"), s.shortTmp()); err != nil && !errors.Is(err, os.ErrExist) {
+			return err
+		}
+		// Java ignores both variables.
+		java := strings.TrimSpace(g.machine.vars["JAVA_TOOL_OPTIONS"] + ` "-Duser.home=` + s.home() + `" "-Djava.io.tmpdir=` + s.shortTmp() + `"`)
+		p.Env = []string{"HOME=" + s.home(), "TMPDIR=" + s.shortTmp(), "JAVA_TOOL_OPTIONS=" + java}
+	}
+	p.Grants = s.grants(v)
+	if err := errors.Join(s.caches(v, p), s.overlayDependencies(p)); err != nil {
+		return err
+	}
+	p.Grants = slices.Concat(p.Grants,
+		v.grant(sandbox.Read, slices.Concat(g.machine.expand(g.options.Config.Read...), c.Readable)...),
+		v.grant(sandbox.Write, c.Writable...), v.grant(sandbox.Read, c.ReadOnly...))
+	s.link(v)
+	return nil
+}
+
+// attach lets the process run belay and reach the socket.
+func (s *Site) attach(p *sandbox.Process, a Attachment) error {
+	if a.Socket == "" || s.ground.box.Backend == sandbox.Wrapper {
+		return nil
+	}
+	belay, err := s.ownProgram(p)
+	if err != nil {
+		return err
+	}
+	path := "/usr/bin:/bin"
+	for _, pair := range slices.Concat(p.Inherited, p.Env) {
+		if value, ok := strings.CutPrefix(pair, "PATH="); ok {
+			path = value
+		}
+	}
+	socket := resolve(a.Socket)
+	p.Env = append(p.Env, "BELAY_SOCKET="+socket, "PATH="+filepath.Dir(belay)+":"+path)
+	p.Grants = append(p.Grants, sandbox.Grant{Path: socket, Access: sandbox.Write})
+	return nil
+}
+
+// ownProgram grants the process this program, as belay in a folder of its own.
+func (s *Site) ownProgram(p *sandbox.Process) (string, error) {
+	program, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	link := s.path("bin", "belay")
+	if err := os.Symlink(resolve(program), link); err != nil && !errors.Is(err, os.ErrExist) {
+		return "", err
+	}
+	grant := sandbox.Grant{Path: resolve(program), Access: sandbox.Read}
+	p.Grants = append(p.Grants, grant, sandbox.Grant{Path: s.path("bin"), Access: sandbox.Read})
+	return link, nil
+}

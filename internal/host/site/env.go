@@ -1,0 +1,99 @@
+package site
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/joho/godotenv"
+
+	"github.com/belay/belay/internal/host/refusal"
+	"github.com/belay/belay/internal/host/sandbox"
+	"github.com/belay/belay/internal/host/text"
+)
+
+const envFileLimit = 1 << 20
+
+// environment is what commands get of the user's variables, as NAME=value.
+type environment struct {
+	inherited, file []string
+	// proxies hold a password, so only commands with the network inherit them.
+	proxies []string
+	secrets []string
+}
+
+func (g *Ground) readEnvironment() (environment, error) {
+	e := environment{secrets: slices.Clone(g.options.Secrets)}
+	names := known().Env
+	for _, name := range slices.Sorted(maps.Keys(g.machine.vars)) {
+		value := g.machine.vars[name]
+		pair := name + "=" + value
+		secrets := secretsIn(pair)
+		e.secrets = append(e.secrets, secrets...)
+		holds := func(secret string) bool {
+			return secret != "" && (value == secret || len(secret) >= shortestSecret && strings.Contains(value, secret))
+		}
+		switch {
+		case names.Dropped.match(name), slices.ContainsFunc(g.options.Secrets, holds):
+		case names.Daemons.match(name) && g.box.Backend != sandbox.Wrapper:
+		case len(secrets) == 0:
+			e.inherited = append(e.inherited, pair)
+		case strings.HasSuffix(strings.ToUpper(name), "_PROXY"):
+			e.proxies = append(e.proxies, pair)
+		}
+	}
+	if g.options.EnvFile == "" {
+		return e, nil
+	}
+	content, err := text.ReadFile(g.options.EnvFile, envFileLimit)
+	if err != nil {
+		return e, err
+	}
+	vars, err := godotenv.Unmarshal(content)
+	if _, nameless := vars[""]; err != nil || nameless || strings.ContainsRune(content, 0) {
+		// The parser's message quotes the file, which may hold keys.
+		return e, refusal.Errorf("%s has a line that is not NAME=value, or a quote that is not closed; mend it, or name another file with --env-file", g.options.EnvFile)
+	}
+	for _, name := range slices.Sorted(maps.Keys(vars)) {
+		e.file = append(e.file, name+"="+vars[name])
+	}
+	e.secrets = append(e.secrets, secretsIn(e.file...)...)
+	return e, nil
+}
+
+var urlPassword = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`://[^/:@\s]*:([^/@\s]+)@`) })
+
+// secretsIn finds the values whose variables are named like keys, and the passwords in addresses.
+func secretsIn(pairs ...string) (secrets []string) {
+	for _, pair := range pairs {
+		name, value, _ := strings.Cut(pair, "=")
+		if value != "" && secretName(name) {
+			secrets = append(secrets, value)
+		}
+		for _, match := range urlPassword().FindAllStringSubmatch(value, -1) {
+			secrets = append(secrets, match[1])
+		}
+	}
+	return secrets
+}
+
+func secretName(name string) bool {
+	names := known().Env
+	if name = strings.ToUpper(name); names.Harmless.match(name) {
+		return false
+	}
+	return slices.ContainsFunc(strings.Split(name, "_"), func(word string) bool {
+		return slices.Contains(names.SecretWords, word) ||
+			slices.ContainsFunc(names.SecretEndings, func(ending string) bool { return strings.HasSuffix(word, ending) })
+	})
+}
+
+// without drops the named variables.
+func without(pairs []string, names ...string) []string {
+	return slices.DeleteFunc(slices.Clone(pairs), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return slices.Contains(names, name)
+	})
+}

@@ -1,0 +1,130 @@
+package site
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/belay/belay/internal/host/config"
+	"github.com/belay/belay/internal/host/sandbox"
+	"github.com/belay/belay/internal/host/workspace"
+)
+
+// Options describes a Ground.
+type Options struct {
+	Repo *workspace.Repo
+	// Home is belay's state folder. No command can read it.
+	Home   string
+	Config config.Sandbox
+	// Network gives every command the host's network.
+	Network bool
+	// EnvFile names a file of variables for every command.
+	EnvFile  string
+	Services map[string]config.Service
+	// Hidden names more paths that no command may read.
+	Hidden []string
+	// Secrets are values that no command inherits and no output shows.
+	Secrets []string
+	// Layer is what an earlier Setup returned.
+	Layer string
+	// Environ is the user's environment. It is this process's when nil.
+	Environ []string
+}
+
+// Ground is one repository and one sandbox, from which a run takes its sites.
+// It is safe for concurrent use.
+type Ground struct {
+	options Options
+	repo    *workspace.Repo
+	box     *sandbox.Sandbox
+	machine machine
+	// root is the user's checkout and home is belay's state, with links resolved.
+	root, home string
+	env        environment
+	view       view
+	open       sync.Map // of *Site
+
+	mu    sync.Mutex
+	layer layer
+	deps  []dependency // nil until first needed
+}
+
+// Open chooses a sandbox, and refuses if it lacks a guarantee that the options need.
+func Open(ctx context.Context, o Options) (*Ground, error) {
+	if o.Environ == nil {
+		o.Environ = os.Environ()
+	}
+	home, err := filepath.Abs(o.Home)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(filepath.Join(home, "tmp"), 0o700); err != nil {
+		return nil, err
+	}
+	g := &Ground{options: o, repo: o.Repo, machine: newMachine(o.Environ), root: resolve(o.Repo.Root), home: resolve(home)}
+	if err := errors.Join(checkServices(o.Services), g.checkConfig()); err != nil {
+		return nil, err
+	}
+	if g.box, err = sandbox.Open(ctx, o.Config); err != nil {
+		return nil, err
+	}
+	if err := errors.Join(g.require(), g.tryOverlays(ctx)); err != nil {
+		return nil, err
+	}
+	if g.env, err = g.readEnvironment(); err != nil {
+		return nil, err
+	}
+	if g.layer, err = g.loadLayer(o.Layer); err != nil {
+		return nil, err
+	}
+	g.view = g.survey()
+	return g, nil
+}
+
+func (g *Ground) require() error {
+	if !g.options.Network {
+		if err := g.box.Require(sandbox.NoNetwork, "a run without --network", "pass --network"); err != nil {
+			return err
+		}
+	}
+	if len(g.options.Services) > 0 {
+		return g.box.Require(sandbox.OwnLoopback, "a service that is fresh for each check", "run it yourself and name its port in sandbox.ports")
+	}
+	return nil
+}
+
+func (g *Ground) tryOverlays(ctx context.Context) error {
+	if g.options.Config.Copy {
+		return nil
+	}
+	dir, err := os.MkdirTemp(filepath.Join(g.home, "tmp"), "probe-")
+	if err != nil {
+		return err
+	}
+	// A folder of the checkout stands for the dependencies, and cannot hold belay's state as the top one can.
+	lower := resolve(g.repo.GitDir)
+	return errors.Join(g.box.TryOverlays(ctx, lower, dir), workspace.RemoveAll(dir))
+}
+
+// Backend names the sandbox in use.
+func (g *Ground) Backend() string { return g.box.Backend }
+
+// Guarantees lists what the sandbox promises on this machine.
+func (g *Ground) Guarantees() []sandbox.Guarantee { return slices.Clone(g.box.Guarantees) }
+
+// Network reports whether tests have the host's network.
+func (g *Ground) Network() bool { return g.options.Network }
+
+// Ports lists the host's loopback ports that tests may reach.
+func (g *Ground) Ports() []int { return slices.Clone(g.options.Config.Ports) }
+
+// Close closes every site that is still open.
+func (g *Ground) Close() (err error) {
+	for s := range g.open.Range {
+		err = errors.Join(err, s.(*Site).Close())
+	}
+	return err
+}

@@ -1,0 +1,66 @@
+package site
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"regexp"
+	"sync"
+
+	"github.com/belay/belay/internal/host/sandbox"
+	"github.com/belay/belay/internal/host/text"
+)
+
+// gitIdentity lets tests commit. The user's own settings would bring their hooks, signing and credential helpers.
+const gitIdentity = "[user]\n\tname = belay\n\temail = belay@localhost\n"
+
+// home is $HOME as a command sees it.
+func (s *Site) home() string {
+	if home := s.ground.machine.home; home != "" && s.ground.box.Has(sandbox.SamePath) {
+		return home
+	}
+	return s.path("home")
+}
+
+// furnishHome returns the site's home to what Setup left in its own, with the user's settings for build tools.
+func (s *Site) furnishHome(ctx context.Context) error {
+	if err := s.mirror(ctx, s.layer.path("home"), s.path("home")); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(s.path("home"), 0o700); err != nil {
+		return err
+	}
+	home, err := os.OpenRoot(s.path("home"))
+	if err != nil {
+		return err
+	}
+	defer home.Close()
+	files := map[string]string{".gitconfig": gitIdentity}
+	for _, setting := range known().Settings {
+		for _, path := range s.ground.machine.expand(setting) {
+			if content, err := os.ReadFile(path); err == nil && !s.ground.view.hides(resolve(path)) {
+				files[belowHome(setting)] = scrub(text.Decode(content))
+			}
+		}
+	}
+	for name, content := range files {
+		if _, err := home.Lstat(name); err == nil {
+			continue // Setup's own version
+		}
+		if err := errors.Join(home.MkdirAll(filepath.Dir(name), 0o700), home.WriteFile(name, []byte(content), 0o600)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var credentials = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?im)<servers>(?s:.*?)</servers>|<password>[^<]*</password>` +
+		// A setting stays if its value is only the name of a variable.
+		`|^[^<=\n]*(?:token|password|_auth|authident|secret)"?[ \t]*[=: ][ \t]*"?[^$"=\s].*$` +
+		`|(://)[^/@\s$]+@`)
+})
+
+// scrub removes the passwords and tokens from a package manager's settings.
+func scrub(settings string) string { return credentials().ReplaceAllString(settings, "$1") }

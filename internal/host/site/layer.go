@@ -1,0 +1,153 @@
+package site
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/belay/belay/internal/host/refusal"
+	"github.com/belay/belay/internal/host/sandbox"
+	"github.com/belay/belay/internal/host/text"
+	"github.com/belay/belay/internal/host/workspace"
+)
+
+const setupTimeout = time.Hour
+
+// layer is what a Setup left: ignored paths under tree/, its home folder under
+// home/, and its additions to the user's caches under caches/.
+type layer struct {
+	id, dir string
+	Paths   []string `json:"paths"`
+	// Root and Home are where the command saw its tree and its home, which installers write into files.
+	Root string `json:"root"`
+	Home string `json:"home"`
+	// Overlays says that caches/ holds only differences.
+	Overlays bool `json:"overlays"`
+}
+
+// path is a place in the layer, or "" if there is no layer.
+func (l layer) path(names ...string) string {
+	if l.id == "" {
+		return ""
+	}
+	return filepath.Join(l.dir, filepath.Join(names...))
+}
+
+func (g *Ground) loadLayer(id string) (layer, error) {
+	l := layer{id: id, dir: filepath.Join(g.home, "layers", filepath.Base(id))}
+	if id == "" {
+		return l, nil
+	}
+	data, err := os.ReadFile(l.path("layer.json"))
+	if err != nil || json.Unmarshal(data, &l) != nil {
+		return l, refusal.Errorf("what --setup installed for this run is no longer in %s; start a new run", l.dir)
+	}
+	if l.Overlays && !g.box.Has(sandbox.Overlays) {
+		return l, refusal.Errorf("--setup ran under bubblewrap with overlays, which %s lacks here; use the same sandbox, or start a new run", g.Backend())
+	}
+	return l, nil
+}
+
+// Setup runs a command on the tree with the network. It returns the tree with
+// the command's changes, and the layer that holds what it installed, which
+// serves the sites acquired from now on. A command that fails is a refusal.
+func (g *Ground) Setup(ctx context.Context, tree workspace.Tree, command string, log io.Writer) (workspace.Tree, string, error) {
+	s, err := g.acquire(ctx, &Site{role: workspace.Checker, installing: true}, tree)
+	if err != nil {
+		return "", "", err
+	}
+	defer s.Close()
+	var last tail
+	out := io.Writer(&last)
+	if log != nil {
+		out = io.MultiWriter(log, &last)
+	}
+	result, err := s.Run(ctx, Command{Shell: command, Stdout: out, Stderr: out, Timeout: setupTimeout})
+	switch {
+	case err != nil:
+		return "", "", err
+	case result.TimedOut:
+		return "", "", refusal.Errorf("--setup did not end within an hour:\n%s\nInstall the slow part yourself, and run again", &last)
+	case result.Exit != 0:
+		return "", "", refusal.Errorf("--setup exited %d:\n%s\nMend the command. It has the network, and writes only to the repository and to a home folder of its own", result.Exit, &last)
+	}
+	if tree, err = s.Snapshot(ctx); err != nil {
+		return "", "", err
+	}
+	l, err := s.keep(ctx)
+	if err != nil {
+		return "", "", errors.Join(err, workspace.RemoveAll(l.dir))
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.layer, g.deps = l, nil
+	return tree, l.id, nil
+}
+
+// keep moves what the site's command installed into a new layer.
+func (s *Site) keep(ctx context.Context) (layer, error) {
+	l := layer{id: strings.ToLower(rand.Text()[:16]), Root: s.Root(), Home: s.home(), Overlays: s.ground.box.Has(sandbox.Overlays)}
+	l.dir = filepath.Join(s.ground.home, "layers", l.id)
+	ignored, err := s.slot.Ignored(ctx)
+	if err != nil {
+		return l, err
+	}
+	moves := map[string]string{s.path("home"): l.path("home")}
+	for _, rel := range ignored {
+		rel = strings.TrimSuffix(rel, "/")
+		mounted := slices.ContainsFunc(s.overlaid, func(d dependency) bool { return d.path == rel })
+		if !mounted && !known().Ignored.Litter.match(path.Base(rel)) {
+			l.Paths = append(l.Paths, rel)
+			moves[filepath.Join(s.dir, rel)] = l.path("tree", rel)
+		}
+	}
+	for _, d := range s.overlaid {
+		merge(s.path(d.name(), "upper"), s.ground.warm(d.name()))
+	}
+	for _, c := range known().Cache {
+		if upper := s.path("caches", c.Name, "upper"); !isEmpty(upper) {
+			moves[upper] = l.path("caches", c.Name)
+		}
+	}
+	for from, to := range moves {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(to), 0o700), os.Rename(from, to)); err != nil {
+			return l, err
+		}
+	}
+	record, err := json.Marshal(l)
+	return l, errors.Join(err, writeWhole(l.path("layer.json"), record))
+}
+
+// Collect deletes the warm caches, and each layer but those in use and those so
+// new that their run may not have recorded them yet. Call it while no run is working.
+func Collect(home string, inUse []string) error {
+	err := workspace.RemoveAll(filepath.Join(home, "warm"))
+	entries, _ := os.ReadDir(filepath.Join(home, "layers"))
+	for _, entry := range entries {
+		if info, gone := entry.Info(); gone == nil && time.Since(info.ModTime()) > time.Hour && !slices.Contains(inUse, entry.Name()) {
+			err = errors.Join(err, workspace.RemoveAll(filepath.Join(home, "layers", entry.Name())))
+		}
+	}
+	return err
+}
+
+// tail keeps the end of a stream, for a message.
+type tail []byte
+
+const tailSize = 2000
+
+func (t *tail) Write(p []byte) (int, error) {
+	*t = append(*t, p[max(len(p)-tailSize, 0):]...)
+	*t = (*t)[max(len(*t)-tailSize, 0):]
+	return len(p), nil
+}
+
+func (t *tail) String() string { return strings.TrimSpace(text.Plain(string(*t))) }

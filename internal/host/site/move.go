@@ -1,0 +1,57 @@
+package site
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// mover rewrites whole paths in text: each pair is a folder and its replacement, longest first.
+type mover [][2]string
+
+// newMover makes the moves that change anything. Paths under a kept folder stay,
+// even where it lies inside one that moves.
+func newMover(moves map[string]string, kept ...string) (m mover) {
+	for from, to := range moves {
+		if from != "" && from != to {
+			m = append(m, [2]string{from, to})
+		}
+	}
+	if len(m) == 0 {
+		return nil
+	}
+	for _, dir := range kept {
+		m = append(m, [2]string{dir, dir})
+	}
+	slices.SortStableFunc(m, func(a, b [2]string) int { return len(b[0]) - len(a[0]) })
+	return m
+}
+
+func (m mover) one(s string) string {
+	var out strings.Builder
+	done := 0
+	for at := 0; at < len(s); at++ {
+		if s[at] != '/' || at > 0 && inName(s[at-1]) {
+			continue
+		}
+		for _, move := range m {
+			if end := at + len(move[0]); strings.HasPrefix(s[at:], move[0]) && (end == len(s) || !inName(s[end])) {
+				out.WriteString(s[done:at] + move[1])
+				done, at = end, end-1
+				break
+			}
+		}
+	}
+	return out.String() + s[done:]
+}
+
+func (m mover) all(words []string) (moved []string) {
+	for _, word := range words {
+		moved = append(moved, m.one(word))
+	}
+	return moved
+}
+
+func inName(b byte) bool {
+	return b > unicode.MaxASCII || unicode.IsLetter(rune(b)) || unicode.IsDigit(rune(b)) || strings.IndexByte("._-+~@", b) >= 0
+}

@@ -1,0 +1,231 @@
+package site
+
+import (
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/belay/belay/internal/host/refusal"
+	"github.com/belay/belay/internal/host/sandbox"
+)
+
+// view is what commands see of the machine. They read all of it but the hidden
+// paths and the private folders (homes and temporary folders), of which each
+// site has its own. Only those entries of the real ones show that something names.
+type view struct {
+	// private maps each private folder to the name of a site's own.
+	private map[string]string
+	hidden  []string
+	shown   map[string]bool
+	// links maps paths under private folders to where they lead.
+	links map[string]string
+	// checkout never shows: a command sees its slot instead.
+	checkout string
+}
+
+func (v view) clone() view {
+	v.shown, v.links = maps.Clone(v.shown), maps.Clone(v.links)
+	return v
+}
+
+func (g *Ground) checkConfig() error {
+	c := g.options.Config
+	for _, path := range slices.Concat(c.Read, c.Hide) {
+		if len(g.machine.expand(path)) == 0 {
+			return refusal.Errorf("%q under [sandbox] is not a full path; start it with / or ~/", path)
+		}
+	}
+	for _, pattern := range c.Skip {
+		if !doublestar.ValidatePattern(pattern) {
+			return refusal.Errorf("%q in sandbox.skip is not a pattern; write a name or a path from the repository's root, with * or ** in it", pattern)
+		}
+	}
+	return nil
+}
+
+func (g *Ground) survey() view {
+	m := g.machine
+	v := view{private: map[string]string{m.home: "home", m.account: "home"}, shown: map[string]bool{}, links: map[string]string{}, checkout: g.root}
+	delete(v.private, "")
+	v.private[resolve("/tmp")] = "tmp"
+	if isDir(resolve("/var/tmp")) {
+		v.private[resolve("/var/tmp")] = "var-tmp"
+	}
+	account := machine{home: m.account}
+	for _, path := range slices.Concat(m.expand(known().Hidden...), account.expand(known().Hidden...), m.expand(g.options.Config.Hide...),
+		g.options.Hidden, []string{g.home, g.repo.GitDir}) {
+		if path, err := filepath.Abs(path); err == nil && resolve(path) != os.DevNull {
+			v.hidden = append(v.hidden, resolve(path))
+		}
+	}
+	for _, path := range m.expand(known().Toolchains...) {
+		v.show(path)
+	}
+	// The checkout's neighbours show, for a dependency that is named by a relative path.
+	v.show(filepath.Dir(g.root))
+	for _, pair := range g.env.inherited {
+		name, value, _ := strings.Cut(pair, "=")
+		for _, path := range pathsIn(value) {
+			if dir, _ := v.entry(path); v.private[dir] != "home" || known().Env.Locators.match(name) {
+				v.show(path)
+			}
+		}
+	}
+	for _, dir := range filepath.SplitList(m.vars["PATH"]) {
+		v.showPrograms(dir)
+	}
+	v.showNamed(g.env.file...)
+	return v
+}
+
+// entry splits off the private folder that holds path, if any, and the part of it that would have to show.
+func (v view) entry(path string) (dir, entry string) {
+	for private := range v.private {
+		if sandbox.Within(path, private) && len(private) > len(dir) {
+			dir = private
+		}
+	}
+	if dir == "" {
+		return "", ""
+	}
+	rel := ""
+	for name := range strings.SplitSeq(strings.TrimPrefix(path, dir), "/") {
+		if rel = filepath.Join(rel, name); rel != "" && (v.private[dir] != "home" || !slices.Contains(known().Shared, rel)) {
+			return dir, filepath.Join(dir, rel)
+		}
+	}
+	return dir, ""
+}
+
+// show makes a path readable, with what lies around it, unless that is hidden.
+func (v view) show(path string) {
+	if !filepath.IsAbs(path) || !exists(path) {
+		return
+	}
+	for _, path := range []string{filepath.Clean(path), resolve(path)} {
+		if sandbox.Within(path, v.checkout) {
+			return
+		}
+		_, entry := v.entry(path)
+		if entry == "" {
+			// A system keeps some programs and its resolver's settings among the sockets of /run.
+			if sandbox.Within(path, "/run") && !sandbox.Within(path, "/run/user") && path != "/run" && isOrdinary(path) {
+				v.shown[path] = true
+			}
+			continue
+		}
+		if _, done := v.links[entry]; done || v.hides(resolve(entry)) || !isOrdinary(entry) {
+			continue
+		}
+		if v.links[entry] = resolve(entry); v.links[entry] == entry {
+			v.shown[entry] = true
+		} else {
+			v.show(v.links[entry])
+		}
+	}
+}
+
+// isOrdinary reports whether path leads to a folder or a plain file, and not to a socket or a device.
+func isOrdinary(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && (info.IsDir() || info.Mode().IsRegular())
+}
+
+// showPrograms follows the links in a user's own folder of programs, such as ~/.local/bin.
+func (v view) showPrograms(dir string) {
+	if private, _ := v.entry(resolve(dir)); private == "" {
+		return
+	}
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if entry.Type()&fs.ModeSymlink != 0 {
+			v.show(resolve(filepath.Join(dir, entry.Name())))
+		}
+	}
+}
+
+// showNamed shows the paths in words that the user wrote.
+func (v view) showNamed(words ...string) {
+	for _, word := range words {
+		v.show(word)
+		for _, path := range pathsIn(word) {
+			v.show(path)
+		}
+	}
+}
+
+func pathsIn(s string) []string {
+	words := strings.FieldsFunc(s, func(r rune) bool { return strings.ContainsRune(" \t\n:;,='\"`()<>|&", r) })
+	return slices.DeleteFunc(words, func(word string) bool { return word[0] != '/' })
+}
+
+func (v view) hides(path string) bool {
+	return slices.ContainsFunc(v.hidden, func(hidden string) bool { return sandbox.Within(path, hidden) })
+}
+
+// grant gives access to exactly this path, even a hidden one.
+func (v view) grant(access sandbox.Access, paths ...string) (grants []sandbox.Grant) {
+	for _, path := range paths {
+		if target := resolve(path); filepath.IsAbs(path) && exists(target) && !sandbox.Within(target, v.checkout) {
+			v.links[filepath.Clean(path)] = target
+			grants = append(grants, sandbox.Grant{Path: target, Access: access})
+		}
+	}
+	return grants
+}
+
+// grants lays the view out for one site. Later grants override these.
+func (s *Site) grants(v view) (grants []sandbox.Grant) {
+	samePath := s.ground.box.Has(sandbox.SamePath)
+	for dir, own := range v.private {
+		if samePath {
+			grants = append(grants, sandbox.Grant{Path: dir, Access: sandbox.Write, Source: s.path(own)})
+		} else {
+			grants = append(grants, sandbox.Grant{Path: dir})
+		}
+	}
+	for path := range v.shown {
+		grants = append(grants, sandbox.Grant{Path: path, Access: sandbox.Read})
+	}
+	for _, path := range v.hidden {
+		grants = append(grants, sandbox.Grant{Path: path})
+	}
+	grants = append(grants, sandbox.Grant{Path: s.Scratch(), Access: sandbox.Write},
+		sandbox.Grant{Path: resolve(s.slot.Objects), Access: sandbox.Read})
+	if s.home() == s.path("home") {
+		grants = append(grants, sandbox.Grant{Path: s.home(), Access: sandbox.Write})
+	}
+	if samePath {
+		return append(grants, sandbox.Grant{Path: v.checkout, Access: sandbox.Write, Source: s.dir},
+			sandbox.Grant{Path: "/dev/shm", Access: sandbox.Write, Source: s.path("shm")})
+	}
+	return append(grants, sandbox.Grant{Path: v.checkout},
+		sandbox.Grant{Path: s.dir, Access: sandbox.Write}, sandbox.Grant{Path: s.path("tmp"), Access: sandbox.Write})
+}
+
+// link puts in the site's own folders a link for each entry that no mount brings there.
+func (s *Site) link(v view) {
+	samePath := s.ground.box.Has(sandbox.SamePath)
+	for _, path := range slices.Sorted(maps.Keys(v.links)) {
+		dir, _ := v.entry(path)
+		if dir == "" || samePath && v.links[path] == path {
+			continue
+		}
+		// Of two homes, only Java looks in the account's, and not through links of the other's name.
+		if !samePath && dir != s.ground.machine.home && !sandbox.Within(path, filepath.Join(s.ground.machine.account, ".m2")) {
+			continue
+		}
+		if own, err := os.OpenRoot(s.path(v.private[dir])); err == nil {
+			// Either call fails where the link, or one above it, is there already.
+			rel := strings.TrimPrefix(path, dir+"/")
+			_ = own.MkdirAll(filepath.Dir(rel), 0o700)
+			_ = own.Symlink(v.links[path], rel)
+			own.Close()
+		}
+	}
+}
