@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -102,10 +103,22 @@ func rewrite(content []byte, body string) ([]byte, error) {
 	if err := checkElision(doc.lines, lines); err != nil {
 		return nil, err
 	}
+	if marksChanges(doc.lines, lines) {
+		return nil, errors.New("a diff is not accepted in place of the file. Send the file without + and - marks")
+	}
 	was, now := filled(doc.lines), filled(lines)
 	if len(was) > 0 && (len(now) == 0 || indent(was[0]) == "" && indent(now[0]) != "") || len(was) >= excerptFloor && 2*len(now) < len(was) {
 		return nil, fmt.Errorf("the block has %d lines and the file %d, so it looks like an excerpt. Send the whole file, or a SEARCH/REPLACE block", len(now), len(was))
 	}
 	doc.patch(0, Hunks(doc.lines, lines), lines)
 	return doc.bytes(), nil
+}
+
+// marksChanges reports whether lines are a diff of the file: one of its lines has gained a minus, and another line a plus.
+func marksChanges(file, lines []string) bool {
+	marked := func(line, mark string) bool { return strings.HasPrefix(line, mark) && !slices.Contains(file, line) }
+	return slices.ContainsFunc(lines, func(line string) bool { return marked(line, "+") }) &&
+		slices.ContainsFunc(lines, func(line string) bool {
+			return marked(line, "-") && !blank(line[1:]) && (slices.Contains(file, line[1:]) || slices.Contains(file, strings.TrimPrefix(line, "- ")))
+		})
 }

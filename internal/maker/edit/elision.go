@@ -14,7 +14,9 @@ var placeholder = sync.OnceValue(func() *regexp.Regexp {
 	const same = `(unchanged|unmodified|untouched|omitted|the same|as before|as is|as above|(goes )?here)`
 	return regexp.MustCompile(`(?i)^(` + strings.Join([]string{
 		`(\.\.\.|…)[ (\[]*(the )?(rest|existing|remaining|other|previous|original|same|more|unchanged|keep)\b.*`,
-		`(the )?(rest|remainder)( of (the |your |this )?(\w+ )?` + code + `)?( (is|are|remains?|stays?))?( ` + same + `)?`,
+		`(the )?(rest|remainder) of (the |your |this )?(\w+ )?` + code + `( (is|are|remains?|stays?))?( ` + same + `)?`,
+		`((keep|leave) )?(the )?(rest|remainder)( (is|remains|stays))? ` + same,
+		`(the )?(rest|existing|remaining|other|previous)\b[\w ]{0,30}(\.\.\.|…)`,
 		`(keep )?(the |all |your )?(existing|remaining|other|previous|original|unchanged) (\w+ )?` + code + `( (is|are|remains?|stays?))?( ` + same + `)`,
 		`(keep )?(the |your )?(existing|unchanged|previous|remaining) code`,
 		`(everything else|all else|` + code + `)( (above|below))?( (is|are|remains?|stays?))? ` + same,
@@ -37,16 +39,19 @@ func checkElision(before, after []string) error {
 	return nil
 }
 
+// elides reports whether a line, in a hunk that loses some lines, is a placeholder.
 func elides(line string, lost int) bool {
-	for _, stub := range []string{"pass ", "... "} {
-		if rest, ok := strings.CutPrefix(line, stub); ok && strings.HasPrefix(strings.TrimSpace(rest), "#") {
-			line = strings.TrimSpace(rest)
+	for _, mark := range []string{" # ", " // ", " /* "} {
+		if code, comment, ok := strings.Cut(line, mark); ok && (lost > 1 || strings.HasPrefix(code, "pass") || strings.HasPrefix(code, "...")) {
+			line = mark + comment
 		}
 	}
 	words := strings.Trim(line, "#/*<>!-;%{}[]() \t")
 	if words == "..." || words == "…" {
 		return lost > 1 || lost == 1 && words != line
 	}
-	marked := words != "" && (!strings.HasPrefix(line, words) || strings.HasPrefix(line, "...") || strings.HasPrefix(line, "…"))
-	return marked && placeholder().MatchString(words)
+	// One word in brackets or after dots is code, as in "...rest".
+	commented := strings.IndexAny(strings.TrimLeft(line, "{ "), "#/*<-;%") == 0
+	bracketed := strings.Contains(words, " ") && strings.IndexAny(line, "[(.…") == 0
+	return (commented || bracketed) && placeholder().MatchString(words)
 }

@@ -8,7 +8,11 @@ import (
 // reindent moves a search text and its replacement to the indentation of the
 // lines that were matched. It fails unless every line moves by the same amount.
 func reindent(here, want, lines []string) (old, moved []string, ok bool) {
-	for _, tabWidth := range []int{0, 4, 2, 8} {
+	tabWidths := []int{0}
+	if strings.Contains(join(here), "\t") && !strings.Contains(join(want)+join(lines), "\t") {
+		tabWidths = []int{4, 2, 8, 0}
+	}
+	for _, tabWidth := range tabWidths {
 		old, moved = tabify(want, tabWidth), tabify(lines, tabWidth)
 		from, to := margin(old), margin(here)
 		shifted, _ := shift(old, from, to)

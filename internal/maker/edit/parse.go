@@ -73,23 +73,6 @@ func Parse(reply string, hints Hints) ([]Edit, error) {
 	return settle(p.edits)
 }
 
-// Answer is a reply without the reasoning that leads it, in which any edit is only a draft.
-func Answer(reply string) string {
-	reply = strings.TrimPrefix(reply, bom)
-	for _, tag := range []string{"think", "thinking", "reasoning"} {
-		thought, answer, closed := strings.Cut(reply, "</"+tag+">")
-		if strings.HasPrefix(strings.TrimSpace(reply), "<"+tag+">") {
-			return answer
-		}
-		// Some templates open the tag themselves. Inside a block, the tag is content.
-		inBlock := strings.Count(thought, "```")%2 == 1 || strings.Count(thought, "<<< SEARCH") > strings.Count(thought, ">>> REPLACE")
-		if closed && !inBlock && strings.HasSuffix(thought, "\n") && !strings.Contains(thought, "<"+tag+">") {
-			return answer
-		}
-	}
-	return reply
-}
-
 // next consumes one block, or one line of prose.
 func (p *parser) next() (err error) {
 	line := p.lines[p.at]
@@ -150,7 +133,7 @@ func (p *parser) wrapped(f fence) error {
 			return err
 		}
 	}
-	if len(p.edits) == before && f.language() == "diff" && before == 0 {
+	if len(p.edits) == before && f.language() == "diff" {
 		return p.diffError()
 	}
 	return nil
@@ -169,7 +152,7 @@ func (p *parser) whole(f fence, name string, body []string) error {
 	if f.illustrates(target) {
 		return nil
 	}
-	if f.width == 3 && !isProse(target) && slices.ContainsFunc(body, func(line string) bool { return marker(line, '<', "SEARCH") > 0 }) {
+	if f.width == 3 && !isProse(target) && slices.ContainsFunc(body, func(line string) bool { return marker(line, '<', "SEARCH")+marker(line, '>', "REPLACE") > 0 }) {
 		return errors.New("a code block mixes code with edit markers. Send the SEARCH/REPLACE block alone; if the markers belong in the file, fence it with four backticks")
 	}
 	e := Edit{Kind: Whole, Path: target, Replace: join(body)}

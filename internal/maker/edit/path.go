@@ -27,6 +27,8 @@ var (
 		return regexp.MustCompile("(?i)^(?:(?:#+|[-*+>]|//|\\d+[.)])\\s+|[*`\"'\\[\\s]|(?:(?:new|updated|fixed|modified) )?(?:file ?name|file ?path|file|path)[*\\s]*:)*" +
 			"(.*?)(?:[*`\"'\\]:\\s]|\\((?:new|updated|fixed|modified)(?: file)?\\))*$")
 	})
+	// unspaced is a sentence in a script without spaces that runs into a path.
+	unspaced = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}][A-Za-z]`) })
 	// pathShape is what a file that does not exist yet must look like.
 	pathShape = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`^(?:[A-Za-z]:)?(?:[\pL\pN_.~@+$\[\]()-]*[/\\])*(?:[\pL\pN_.@+$\[\]-]*\.[A-Za-z]\w*|Makefile|Dockerfile|LICENSE)$|^(?:/|\.\./|~/|\.git/)[\w./-]+$`)
@@ -46,7 +48,7 @@ func (h Hints) named(line string) string {
 	if known := h.known(name); known != "" {
 		return known
 	}
-	if pathShape().MatchString(name) {
+	if pathShape().MatchString(name) && !unspaced().MatchString(name) {
 		return h.relative(name)
 	}
 	return ""

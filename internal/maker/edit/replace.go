@@ -73,10 +73,10 @@ func find(file, want, lines []string) []match {
 		}
 	}
 	switch {
-	case len(exact) > 0:
+	case len(exact) > 0 && margin(want) != "":
 		return exact
-	case len(shifted) > 0:
-		return shifted
+	case len(exact)+len(shifted) > 0: // text that is flush left says nothing about its depth
+		return slices.SortedFunc(slices.Values(append(exact, shifted...)), func(a, b match) int { return a.at - b.at })
 	}
 	return findWithin(file, strings.Join(want, "\n"), strings.Join(lines, "\n"))
 }

@@ -1,0 +1,50 @@
+package edit
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+)
+
+var reasoningTag = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile("^\\s*<(think|thinking|reasoning)>|^[^`]*?</(?:think|thinking|reasoning)>")
+})
+
+// Answer is a reply without its reasoning, in which any edit is only a draft.
+// Inside a block, a tag is content.
+func Answer(reply string) string {
+	var answer strings.Builder
+	var open fence
+	inSearch := false
+	for rest := strings.TrimPrefix(reply, bom); rest != ""; {
+		line, after, ended := strings.Cut(rest, "\n")
+		f, isFence := fenceOf(line)
+		switch {
+		case inSearch:
+			inSearch = marker(line, '>', "REPLACE") == 0
+		case open.width > 0:
+			if isFence && f.char == open.char && f.width >= open.width && f.info == "" {
+				open = fence{}
+			}
+		case isFence:
+			open = f
+		case marker(line, '<', "SEARCH") > 0:
+			inSearch = true
+		case strings.Contains(line, "<"):
+			m := reasoningTag().FindStringSubmatch(line)
+			if m != nil && m[1] != "" {
+				_, rest, _ = strings.Cut(rest, "</"+m[1]+">")
+				continue
+			} else if m != nil { // the server's template opened the tag
+				answer.Reset()
+				rest = rest[len(m[0]):]
+				continue
+			}
+		}
+		if answer.WriteString(line); ended {
+			answer.WriteByte('\n')
+		}
+		rest = after
+	}
+	return answer.String()
+}
