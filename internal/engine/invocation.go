@@ -76,6 +76,9 @@ func (p Projection) Invocation(start Start) Invocation {
 			env[name] = value
 		}
 	}
+	if p.Billing == policy.Subscription {
+		maps.Copy(env, p.SubscriptionEnv)
+	}
 	for name, value := range p.Env {
 		if words, whole := fill(value); whole && (p.Billing != policy.Subscription || !p.wouldBill(name)) {
 			env[name] = words[0]

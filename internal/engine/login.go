@@ -3,6 +3,7 @@ package engine
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -36,8 +37,8 @@ func (d *Descriptor) settle(host Host) {
 }
 
 func rebase(path, from, to string) string {
-	if rest, ok := strings.CutPrefix(path+"/", from+"/"); ok {
-		return filepath.Join(to, rest)
+	if path == from || strings.HasPrefix(path, from+"/") {
+		return filepath.Clean(to) + path[len(from):]
 	}
 	return path
 }
@@ -51,8 +52,9 @@ func (d Descriptor) keys() []string {
 }
 
 // Credential names the variable or file that a program would log in with, and
-// says how that is billed. A subscription comes first, unless the engine is
-// declared metered. Both results are empty when belay sees no login.
+// says how that is billed. A subscription comes before a key in the environment,
+// which belay can withhold, and after one that the program has stored, which it
+// cannot. Both results are empty when belay sees no login.
 func (d Descriptor) Credential(getenv func(string) string) (string, policy.Billing) {
 	first := func(variables, marks []string) string {
 		for _, name := range variables {
@@ -67,14 +69,19 @@ func (d Descriptor) Credential(getenv func(string) string) (string, policy.Billi
 		}
 		return ""
 	}
+	if source := first(nil, d.Login.Key); source != "" && d.Billing != policy.Subscription {
+		return source, policy.Metered
+	}
 	if source := first(d.TokenEnv, d.Login.Subscription); source != "" && d.Billing != policy.Metered {
 		return source, policy.Subscription
 	}
-	if source := first(slices.Concat(d.keys(), d.MeteredEnv), d.Login.Key); source != "" && d.Billing != policy.Subscription {
+	if source := first(slices.Concat(d.keys(), d.MeteredEnv), nil); source != "" && d.Billing != policy.Subscription {
 		return source, policy.Metered
 	}
 	return "", ""
 }
+
+var comment = regexp.MustCompile(`(?m)^\s*//.*$`)
 
 // holds reports whether a file exists and, if a field is named, has a value for it.
 func holds(file, field string) bool {
@@ -85,7 +92,8 @@ func holds(file, field string) bool {
 		return true
 	}
 	data, _ := os.ReadFile(file) // a login that cannot be read is no login
-	return gjson.GetBytes(data, field).String() != ""
+	// Copilot opens its file with comments.
+	return gjson.GetBytes(comment.ReplaceAll(data, nil), field).String() != ""
 }
 
 // Inherited names the variables that the program gets from belay's environment.

@@ -19,6 +19,8 @@ type Program struct {
 	MeteredEnv []string `toml:"metered_env,omitempty" json:"metered_env,omitempty"`
 	// TokenEnv names the variables that hold a subscription's token.
 	TokenEnv []string `toml:"token_env,omitempty" json:"token_env,omitempty"`
+	// SubscriptionEnv is set only when the engine is billed to a subscription.
+	SubscriptionEnv map[string]string `toml:"subscription_env,omitempty" json:"subscription_env,omitempty"`
 	// PassEnv names the other variables that the program inherits.
 	PassEnv []string `toml:"pass_env,omitempty" json:"pass_env,omitempty"`
 
@@ -32,6 +34,8 @@ type Login struct {
 	Paths []string `toml:"paths,omitempty" json:"paths,omitempty"`
 	// MovedBy names the variable that replaces the first of Paths.
 	MovedBy string `toml:"moved_by,omitempty" json:"moved_by,omitempty"`
+	// LinkIn is a folder, in {{scratch}}, that gets a link to each of Paths.
+	LinkIn string `toml:"link_in,omitempty" json:"link_in,omitempty"`
 	// Settings are what the program would obey on a later start. A worker may read them only.
 	Settings []string `toml:"settings,omitempty" json:"settings,omitempty"`
 	// Subscription and Key recognise a stored login of each kind, as "FILE" or "FILE#json.field".
