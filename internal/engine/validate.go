@@ -8,10 +8,12 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/belay/belay/internal/host/config"
 	"github.com/belay/belay/internal/host/refusal"
+	"github.com/belay/belay/internal/policy"
 )
 
 // Outputs lists the formats of a program's stdout that belay reads.
@@ -75,6 +77,13 @@ func (f *findings) program(d Descriptor) {
 				"unknown placeholder %s; use model, reasoning, turns, cap_usd, scratch, prompt or prompt_file", match)
 		}
 	}
+	for code, kind := range d.Faults {
+		n, err := strconv.Atoi(code)
+		f.require(err == nil && n > 0 && n < 256 && strconv.Itoa(n) == code, "faults", "%q is not an exit code; use 1 to 255", code)
+		f.require(slices.Contains([]FaultKind{RateLimit, Quota, Overloaded, Login, Unreachable, TooLong}, FaultKind(kind)), "faults."+code,
+			"unknown fault %q; use rate_limit, quota, overloaded, login, unreachable or too_long", kind)
+	}
+	f.require(d.Login.LinkIn == "" || filepath.IsLocal(d.Login.LinkIn), "login.link_in", "is outside the scratch folder; use a relative name")
 	for name := range d.Files {
 		f.require(filepath.IsLocal(name), "files", "%q is outside the scratch folder; use a relative name", name)
 	}
@@ -89,6 +98,10 @@ func (f *findings) program(d Descriptor) {
 
 func (f *findings) api(d Descriptor) {
 	f.require(len(d.Command) == 0, "command", "only a cli engine runs a command; remove it, or set kind to cli")
+	f.require(d.BaseURL != "" || len(d.Server.Command) > 0, "base_url", `missing; give the server's address, such as "http://127.0.0.1:8080/v1"`)
+	for _, effort := range policy.Efforts {
+		f.require(d.level(effort).Model != "", "model", "missing at effort %s; name the model as the server knows it", effort)
+	}
 	u, err := url.Parse(d.BaseURL)
 	f.require(d.BaseURL == "" || err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != "", "base_url",
 		`not an HTTP address; write one such as "http://127.0.0.1:8080/v1"`)

@@ -12,6 +12,8 @@ type Program struct {
 	Output string `toml:"output,omitempty" json:"output,omitempty"`
 	// Silence is how long the program may report no progress before it counts as unreachable.
 	Silence Duration `toml:"silence,omitempty" json:"silence,omitzero"`
+	// Faults gives the kind of fault that an exit code stands for.
+	Faults map[string]string `toml:"faults,omitempty" json:"faults,omitempty"`
 
 	// KeyEnv names the variables that hold API keys, and MeteredEnv those that
 	// choose a paid provider. A subscription engine gets neither.
