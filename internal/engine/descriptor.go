@@ -84,20 +84,12 @@ func (d Descriptor) billing() policy.Billing {
 	switch {
 	case d.Billing != "":
 		return d.Billing
-	case d.statesPrice():
+	case d.Price != nil:
 		return policy.Metered
 	case d.Kind == KindCLI && len(d.keys()) == 0, d.Kind != KindCLI && isLocal(d.BaseURL):
 		return policy.Free
 	}
 	return policy.Metered
-}
-
-func (d Descriptor) statesPrice() bool {
-	stated := d.Price != nil
-	for _, level := range d.Effort {
-		stated = stated || level.Price != nil
-	}
-	return stated
 }
 
 // isLocal reports whether a server is on this machine. One that belay starts has no address yet.

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/belay/belay/internal/policy"
 )
@@ -48,27 +49,24 @@ func (p Projection) Invocation(start Start) Invocation {
 		values["cap_usd"] = strconv.FormatFloat(max(start.CapUSD, 1e-6), 'f', 6, 64)
 	}
 	used := map[string]bool{}
-	fill := func(words ...string) (filled []string, whole bool) {
-		whole = true
-		for _, word := range words {
-			filled = append(filled, placeholder.ReplaceAllStringFunc(word, func(match string) string {
-				name := match[2 : len(match)-2]
-				used[name], whole = true, whole && values[name] != ""
-				return values[name]
-			}))
-		}
-		return filled, whole
+	fill := func(word string) string {
+		return placeholder.ReplaceAllStringFunc(word, func(match string) string {
+			name := strings.Trim(match, "{}")
+			used[name] = true
+			return values[name]
+		})
+	}
+	whole := func(words ...string) bool {
+		return !slices.ContainsFunc(placeholder.FindAllString(strings.Join(words, " "), -1), func(match string) bool {
+			return values[strings.Trim(match, "{}")] == ""
+		})
 	}
 
 	inv := Invocation{Files: map[string]string{}}
-	inv.Argv, _ = fill(p.Command...)
-	for _, group := range p.Options {
-		if words, whole := fill(group...); whole {
-			inv.Argv = append(inv.Argv, words...)
-		}
+	options := slices.DeleteFunc(slices.Clone(p.Options), func(group []string) bool { return !whole(group...) })
+	for _, word := range slices.Concat(p.Command, slices.Concat(options...), p.Args) {
+		inv.Argv = append(inv.Argv, fill(word))
 	}
-	args, _ := fill(p.Args...)
-	inv.Argv = append(inv.Argv, args...)
 
 	env := map[string]string{}
 	for _, name := range p.Inherited() {
@@ -80,16 +78,16 @@ func (p Projection) Invocation(start Start) Invocation {
 		maps.Copy(env, p.SubscriptionEnv)
 	}
 	for name, value := range p.Env {
-		if words, whole := fill(value); whole && (p.Billing != policy.Subscription || !p.wouldBill(name)) {
-			env[name] = words[0]
+		if whole(value) && (p.Billing != policy.Subscription || !p.wouldBill(name)) {
+			env[name] = fill(value)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		inv.Env = append(inv.Env, name+"="+env[name])
 	}
 	for name, content := range p.Files {
-		if words, whole := fill(content); whole {
-			inv.Files[name] = words[0]
+		if whole(content) {
+			inv.Files[name] = fill(content)
 		}
 	}
 

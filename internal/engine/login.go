@@ -28,10 +28,8 @@ func (d *Descriptor) settle(host Host) {
 	if len(d.Command) > 0 {
 		d.Command = slices.Concat([]string{rebase(d.Command[0], "~", host.Home)}, d.Command[1:])
 	}
-	if d.Billing == "" && !d.statesPrice() {
-		if _, billing := d.Credential(host.Getenv); billing == policy.Subscription {
-			d.Billing = billing
-		}
+	if _, billing := d.Credential(host.Getenv); d.Billing == "" && billing == policy.Subscription {
+		d.Billing = billing
 	}
 	d.Billing = d.billing()
 }
@@ -53,8 +51,8 @@ func (d Descriptor) keys() []string {
 
 // Credential names the variable or file that a program would log in with, and
 // says how that is billed. A subscription comes before a key in the environment,
-// which belay can withhold, and after one that the program has stored, which it
-// cannot. Both results are empty when belay sees no login.
+// which belay can withhold, and after one in the program's files or the descriptor.
+// Both results are empty when belay sees no login.
 func (d Descriptor) Credential(getenv func(string) string) (string, policy.Billing) {
 	first := func(variables, marks []string) string {
 		for _, name := range variables {
@@ -69,7 +67,8 @@ func (d Descriptor) Credential(getenv func(string) string) (string, policy.Billi
 		}
 		return ""
 	}
-	if source := first(nil, d.Login.Key); source != "" && d.Billing != policy.Subscription {
+	written := slices.DeleteFunc(slices.Clone(d.keys()), func(name string) bool { return d.Env[name] == "" })
+	if source := first(written, d.Login.Key); source != "" && d.Billing != policy.Subscription {
 		return source, policy.Metered
 	}
 	if source := first(d.TokenEnv, d.Login.Subscription); source != "" && d.Billing != policy.Metered {

@@ -1,8 +1,10 @@
 package engine
 
 import (
+	"cmp"
 	"maps"
 	"reflect"
+	"slices"
 
 	"github.com/belay/belay/internal/host/config"
 	"github.com/belay/belay/internal/policy"
@@ -62,12 +64,26 @@ func isTable(v reflect.Value) bool {
 func extend(builtin, user config.Engine) config.Engine {
 	levels := maps.Clone(builtin.Effort)
 	for effort, level := range levels {
-		if user.Model != "" && level.Model != "" {
+		if model := cmp.Or(user.Effort[effort].Model, user.Model); model != "" && level.Model != "" && model != level.Model {
 			// These described the model that the user has just replaced.
-			level.Tier, level.Price, level.Window, level.MaxOutput, level.Achieves = "", nil, 0, 0, ""
+			known := levelOf(builtin, model)
+			level.Tier, level.Price, level.Window, level.MaxOutput = known.Tier, known.Price, known.Window, known.MaxOutput
+			if user.Model != "" && sameControls(level, config.Level{Model: level.Model}) {
+				level.Achieves = "" // the model was this level's only control
+			}
 		}
 		levels[effort] = overlay(level, user.Level)
 	}
 	builtin.Effort = levels
 	return overlay(builtin, user)
+}
+
+// levelOf is the highest level at which a built-in uses a model, or the zero level.
+func levelOf(builtin config.Engine, model string) config.Level {
+	for _, effort := range slices.Backward(policy.Efforts) {
+		if level := builtin.Effort[effort]; level.Model == model {
+			return level
+		}
+	}
+	return config.Level{}
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -98,13 +99,14 @@ func (f *findings) program(d Descriptor) {
 
 func (f *findings) api(d Descriptor) {
 	f.require(len(d.Command) == 0, "command", "only a cli engine runs a command; remove it, or set kind to cli")
-	f.require(d.BaseURL != "" || len(d.Server.Command) > 0, "base_url", `missing; give the server's address, such as "http://127.0.0.1:8080/v1"`)
-	for _, effort := range policy.Efforts {
-		f.require(d.level(effort).Model != "", "model", "missing at effort %s; name the model as the server knows it", effort)
-	}
 	u, err := url.Parse(d.BaseURL)
 	f.require(d.BaseURL == "" || err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != "", "base_url",
 		`not an HTTP address; write one such as "http://127.0.0.1:8080/v1"`)
+	for _, effort := range policy.Efforts {
+		p := Projection{Name: d.Name, Requested: effort, Engine: d.Engine}
+		p.Level = d.level(effort)
+		f.err = cmp.Or(f.err, p.validateAPI())
+	}
 }
 
 func (f *findings) level(prefix string, l config.Level, kind string) {
