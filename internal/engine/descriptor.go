@@ -86,7 +86,7 @@ func (d Descriptor) billing() policy.Billing {
 		return d.Billing
 	case d.Price != nil:
 		return policy.Metered
-	case d.Kind == KindCLI && len(d.keys()) == 0, d.Kind != KindCLI && isLocal(d.BaseURL):
+	case d.Kind == KindCLI && len(keys(d.Engine)) == 0, d.Kind != KindCLI && isLocal(d.BaseURL):
 		return policy.Free
 	}
 	return policy.Metered

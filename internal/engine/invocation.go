@@ -30,6 +30,8 @@ type Invocation struct {
 	Argv []string
 	// Env holds NAME=value, in order of name.
 	Env []string
+	// Unset names the variables that would move a subscription's work onto a bill.
+	Unset []string
 	// Files go in the scratch folder before the program starts.
 	Files map[string]string
 	Stdin string
@@ -69,21 +71,25 @@ func (p Projection) Invocation(start Start) Invocation {
 	}
 
 	env := map[string]string{}
-	for _, name := range p.Inherited() {
+	billable := slices.Concat(keys(p.Engine), p.MeteredEnv)
+	for _, name := range slices.Concat(billable, p.TokenEnv, p.PassEnv, []string{p.Login.MovedBy}) {
 		if value := start.Getenv(name); value != "" {
 			env[name] = value
 		}
 	}
 	if p.Billing == policy.Subscription {
 		maps.Copy(env, p.SubscriptionEnv)
+		inv.Unset = billable
 	}
 	for name, value := range p.Env {
-		if whole(value) && (p.Billing != policy.Subscription || !p.wouldBill(name)) {
+		if whole(value) {
 			env[name] = fill(value)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(env)) {
-		inv.Env = append(inv.Env, name+"="+env[name])
+		if !slices.Contains(inv.Unset, name) {
+			inv.Env = append(inv.Env, name+"="+env[name])
+		}
 	}
 	for name, content := range p.Files {
 		if whole(content) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/belay/belay/internal/host/config"
 	"github.com/belay/belay/internal/policy"
 )
 
@@ -42,7 +43,7 @@ func rebase(path, from, to string) string {
 }
 
 // keys names the variables that hold the engine's API keys.
-func (d Descriptor) keys() []string {
+func keys(d config.Engine) []string {
 	if d.APIKeyEnv == "" {
 		return d.KeyEnv
 	}
@@ -67,14 +68,14 @@ func (d Descriptor) Credential(getenv func(string) string) (string, policy.Billi
 		}
 		return ""
 	}
-	written := slices.DeleteFunc(slices.Clone(d.keys()), func(name string) bool { return d.Env[name] == "" })
+	written := slices.DeleteFunc(slices.Clone(keys(d.Engine)), func(name string) bool { return d.Env[name] == "" })
 	if source := first(written, d.Login.Key); source != "" && d.Billing != policy.Subscription {
 		return source, policy.Metered
 	}
 	if source := first(d.TokenEnv, d.Login.Subscription); source != "" && d.Billing != policy.Metered {
 		return source, policy.Subscription
 	}
-	if source := first(slices.Concat(d.keys(), d.MeteredEnv), nil); source != "" && d.Billing != policy.Subscription {
+	if source := first(slices.Concat(keys(d.Engine), d.MeteredEnv), nil); source != "" && d.Billing != policy.Subscription {
 		return source, policy.Metered
 	}
 	return "", ""
@@ -95,18 +96,3 @@ func holds(file, field string) bool {
 	return gjson.GetBytes(comment.ReplaceAll(data, nil), field).String() != ""
 }
 
-// Inherited names the variables that the program gets from belay's environment.
-func (p Projection) Inherited() []string {
-	names := slices.Concat(p.PassEnv, p.TokenEnv)
-	if p.Login.MovedBy != "" {
-		names = append(names, p.Login.MovedBy)
-	}
-	if p.Billing == policy.Subscription {
-		return slices.DeleteFunc(names, p.wouldBill)
-	}
-	return slices.Concat(names, Descriptor{Engine: p.Engine}.keys(), p.MeteredEnv)
-}
-
-func (p Projection) wouldBill(variable string) bool {
-	return variable == p.APIKeyEnv || slices.Contains(p.KeyEnv, variable) || slices.Contains(p.MeteredEnv, variable)
-}

@@ -1,0 +1,137 @@
+package program
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/belay/belay/internal/policy"
+)
+
+// Claude Code's stream, and those that Qwen Code and Cursor modelled on it.
+var (
+	claudeFields = fields{input: "input_tokens", cacheRead: "cache_read_input_tokens", cacheWrite: "cache_creation_input_tokens", output: "output_tokens"}
+	claudeModels = fields{input: "inputTokens", cacheRead: "cacheReadInputTokens", cacheWrite: "cacheCreationInputTokens", output: "outputTokens"}
+	qwenFields   = fields{input: "input_tokens", cacheRead: "cache_read_input_tokens", output: "output_tokens", inclusive: true}
+	cursorFields = fields{input: "inputTokens", cacheRead: "cacheReadTokens", cacheWrite: "cacheWriteTokens", output: "outputTokens"}
+)
+
+// message reads an assistant or user event.
+func message(t *transcript, e gjson.Result) {
+	content := e.Get("message.content")
+	if e.Get("type").Str == "user" {
+		t.heard(len(content.Raw))
+		return
+	}
+	t.said(len(content.Raw), content.Get(`#(type=="tool_use")`).Exists())
+	if words := content.Get(`#(type=="text").text`); words.Exists() {
+		t.text.set(words.Str)
+	}
+}
+
+func claudeEvent(t *transcript, e gjson.Result) {
+	switch kind := e.Get("type").Str; {
+	case kind == "assistant" && e.Get("error").Str != "":
+		if e.Get("parent_tool_use_id").Str == "" { // a subagent's error is only a tool's result
+			t.failure = claudeComplaint(t, e, e.Get("message.content.0.text").Str)
+		}
+	case kind == "assistant":
+		message(t, e)
+		// The count of output is from the reply's start. Only the result has the true one.
+		id, u := e.Get("message.id").Str, claudeFields.read(e.Get("message.usage"))
+		if u.Prompt() > 0 {
+			u.Output = max(u.Output, t.requests[id].Output+policy.EstimateTokens(len(e.Get("message.content").Raw)))
+			t.count(id, u)
+			t.rough = true
+		}
+	case kind == "user":
+		message(t, e)
+	case kind == "system" && e.Get("subtype").Str == "api_retry":
+		t.retry = &complaint{status: tokens(e, "error_status"), codes: e.Get("error").Str, message: e.Get("error").Str,
+			wait: time.Duration(amount(e.Get("retry_delay_ms"))) * time.Millisecond}
+	case kind == "rate_limit_event" && e.Get("rate_limit_info.status").Str == "rejected" && !e.Get("rate_limit_info.isUsingOverage").Bool():
+		t.retry = &complaint{codes: "usage_limit_reached", message: "the plan's limit is reached"}
+		t.retry.reset = time.Unix(e.Get("rate_limit_info.resetsAt").Int(), 0)
+	case kind == "result":
+		claudeResult(t, e)
+	}
+}
+
+func claudeResult(t *transcript, e gjson.Result) {
+	t.finished = true
+	t.total = cmp.Or(claudeModels.readAll(e.Get("modelUsage")), claudeFields.read(e.Get("usage")))
+	t.usd = amount(e.Get("total_cost_usd"))
+	switch subtype := e.Get("subtype").Str; {
+	case strings.HasPrefix(subtype, "error_max_"):
+		t.cutOff, t.failure = true, nil
+	case e.Get("is_error").Bool(), e.Get("api_error_status").Int() != 0, strings.HasPrefix(subtype, "error"): // the subtype may still be "success"
+		t.failure = claudeComplaint(t, e, cmp.Or(e.Get("result").Str, e.Get("errors.0").Str, subtype))
+	case t.failure == nil:
+		t.text.set(e.Get("result").Str)
+		t.retry = nil
+	}
+}
+
+// claudeComplaint gathers one error, whose parts are spread over up to three events.
+func claudeComplaint(t *transcript, e gjson.Result, words string) *complaint {
+	c := &complaint{status: tokens(e, "api_error_status"), message: words, codes: e.Get("[error,api_error,api_error_type,terminal_reason]").Raw}
+	if earlier := t.failure; earlier != nil {
+		c.status, c.codes, c.reset = cmp.Or(c.status, earlier.status), c.codes+earlier.codes, earlier.reset
+	} else if t.retry != nil && !t.retry.reset.IsZero() {
+		c.codes, c.reset = c.codes+t.retry.codes, t.retry.reset
+	}
+	return c
+}
+
+func qwenEvent(t *transcript, e gjson.Result) {
+	switch e.Get("type").Str {
+	case "assistant":
+		// An error is dressed as a message, but no tokens were spent on it. Some versions then report success.
+		words, u := e.Get("message.content.0.text").Str, qwenFields.read(e.Get("message.usage"))
+		if strings.HasPrefix(words, "[API Error:") && u.Output == 0 {
+			t.failure = &complaint{message: words}
+			return
+		}
+		message(t, e)
+		t.count(e.Get("message.id").Str, u)
+	case "user":
+		message(t, e)
+	case "result":
+		t.finished, t.total = true, qwenFields.read(e.Get("usage"))
+		words := e.Get("result").Str
+		switch {
+		case e.Get("is_error").Bool():
+			t.failure = &complaint{message: e.Get("error.message").Str}
+		case t.moves == 0 && t.total.Output == 0 && strings.HasPrefix(words, "[API Error:"):
+			t.failure = &complaint{message: words}
+		default:
+			t.text.set(words)
+		}
+	}
+}
+
+func qwenExit(t *transcript, code int, _ places) { t.cutOff = t.cutOff || code == exitTurnLimit }
+
+func cursorEvent(t *transcript, e gjson.Result) {
+	switch e.Get("type").Str {
+	case "assistant":
+		message(t, e)
+	case "thinking":
+		t.said(len(e.Get("text").Str), false)
+	case "tool_call":
+		if e.Get("subtype").Str == "started" {
+			t.said(len(e.Get("tool_call").Raw), true)
+		} else {
+			t.heard(len(e.Get("tool_call").Raw))
+		}
+	case "result":
+		t.finished, t.total = true, cursorFields.read(e.Get("usage"))
+		if words := e.Get("result").Str; e.Get("is_error").Bool() {
+			t.failure = &complaint{message: words}
+		} else if len(t.text.data) == 0 { // the result joins every message, and the last is the answer
+			t.text.set(words)
+		}
+	}
+}

@@ -1,0 +1,197 @@
+package program
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/belay/belay/internal/engine"
+)
+
+const (
+	// linger is how long a program may live after its result.
+	linger = 5 * time.Second
+	// patience is how long a program may spend on retries. Past it, another engine is quicker.
+	patience = time.Minute
+	// defaultSilence outlasts a model's longest thought.
+	defaultSilence = 10 * time.Minute
+	// retrySilence applies after a retry, which may be waiting out a whole hour.
+	retrySilence = 3 * time.Minute
+)
+
+// stopped stands for the exit code of a program that belay ended.
+const stopped = -1
+
+// watch reads a running program and decides when to stop it. It reads no clock.
+type watch struct {
+	worker engine.Projection
+	format format
+	at     places
+	// capUSD is zero when there is no cap, or the program keeps to it itself.
+	capUSD float64
+	log    io.Writer
+
+	mu             sync.Mutex
+	t              transcript
+	stdout, stderr lines
+	journals       journals
+	// moved is when the program last made progress, and retrying when its present run of retries began.
+	moved, retrying time.Time
+	// finishedAt is the last look before its result.
+	finishedAt time.Time
+	seenMoves  int
+	seenRetry  *complaint
+	silent     bool
+}
+
+func newWatch(p engine.Projection, call Call, at places, now time.Time) *watch {
+	w := &watch{worker: p, format: formats[p.Output], at: at, capUSD: call.CapUSD, log: call.Log, journals: journals{}, moved: now, finishedAt: now}
+	w.t.text.limit, w.t.stderr.limit, w.t.unread = maxText, maxStderr, len(call.Prompt)
+	w.stdout.each = objects(&w.t, w.format.event)
+	w.stderr.each = func(line []byte) { w.format.warning(&w.t, string(line)) }
+	return w
+}
+
+func (w *watch) plain() bool { return w.format.event == nil }
+
+type writer func([]byte)
+
+func (f writer) Write(p []byte) (int, error) {
+	f(p)
+	return len(p), nil
+}
+
+func (w *watch) readStdout(p []byte) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	_, _ = w.log.Write(p) // a full disk must not end paid work
+	if w.plain() {
+		w.t.said(len(p), false)
+		w.t.text.add(p)
+	} else {
+		_, _ = w.stdout.Write(p)
+	}
+}
+
+func (w *watch) readStderr(p []byte) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	_, _ = w.log.Write(p)
+	w.t.stderr.add(p)
+	if w.plain() {
+		w.t.moves++
+	} else if w.format.warning != nil {
+		_, _ = w.stderr.Write(p)
+	}
+}
+
+// look returns the cost so far, and whether the program must be stopped.
+func (w *watch) look(now time.Time) (usd float64, stop bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	t := &w.t
+	w.journals.follow(w.format, t, w.at)
+	usd = t.cost(*w.worker.Price)
+	if t.moves != w.seenMoves {
+		w.seenMoves, w.moved, w.retrying = t.moves, now, time.Time{}
+	}
+	retried := t.retry != nil && t.retry != w.seenRetry
+	if w.seenRetry = t.retry; retried && w.retrying.IsZero() {
+		w.retrying = now
+	}
+	if !t.finished {
+		w.finishedAt = now
+	}
+	switch {
+	case t.finished:
+		return usd, now.Sub(w.finishedAt) > linger
+	case w.capUSD > 0 && usd >= w.capUSD:
+		t.cutOff = true
+	case retried && (now.Sub(w.retrying) > patience || t.retry.fault(now).Reset.Sub(now) > patience):
+	case w.silence() > 0 && !t.inTool && now.Sub(w.moved) > w.silence():
+		w.silent = true
+	default:
+		return usd, false
+	}
+	return usd, true
+}
+
+// silence is zero for a plain command, which may well print nothing until it is done.
+func (w *watch) silence() time.Duration {
+	if w.plain() {
+		return w.worker.Silence.Duration
+	}
+	if w.t.retry != nil {
+		return cmp.Or(w.worker.Silence.Duration, retrySilence)
+	}
+	return cmp.Or(w.worker.Silence.Duration, defaultSilence)
+}
+
+// end reads what is left once the program is gone, and judges the run.
+func (w *watch) end(code int, now time.Time) (engine.Reply, *engine.Fault) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	t := &w.t
+	w.stdout.flush()
+	w.stderr.flush()
+	w.journals.follow(w.format, t, w.at)
+	if w.format.exit != nil {
+		w.format.exit(t, code, w.at)
+	}
+	fault := w.judge(code, now)
+	if fault == nil || w.plain() && !fault.Capacity() {
+		t.said(0, false) // the prompt was read, even if nothing was printed
+	}
+	reply := engine.Reply{Text: t.text.String(), CutOff: t.cutOff}
+	reply.Usage, reply.Estimated = t.usage()
+	if t.usd > 0 { // a program says zero for a model that it cannot price
+		reply.ReportedUSD = &t.usd
+	}
+	if fault != nil && fault.Kind == engine.Login && w.worker.Login.Hint != "" {
+		fault.Message += "; " + w.worker.Login.Hint + ", then run `belay doctor`"
+	}
+	return reply, fault
+}
+
+func (w *watch) judge(code int, now time.Time) *engine.Fault {
+	t, program := &w.t, w.worker.Command[0]
+	said := t.stderr.String()
+	exited := fmt.Sprintf("%s exited %d: %s", program, code, cmp.Or(gist(said), gist(t.text.String()), "it printed nothing"))
+	unfinished := code != 0 && !t.finished
+	switch kind := w.worker.Faults[strconv.Itoa(code)]; {
+	case t.cutOff:
+		return nil
+	case kind != "":
+		return &engine.Fault{Kind: engine.FaultKind(kind), Message: exited}
+	case t.failure != nil:
+		return t.failure.fault(now)
+	case t.retry != nil && !t.finished:
+		return outlasted(t.retry.fault(now), code)
+	case w.silent:
+		return &engine.Fault{Kind: engine.Unreachable,
+			Message: fmt.Sprintf("%s reported no progress for %s; if it needs longer, raise engine.%s.silence", program, w.silence(), w.worker.Name)}
+	case code == stopped, code == 0 && (w.plain() || t.finished || t.moves > 0):
+		return nil
+	case (code == 126 || code == 127) && regexp.MustCompile(`\A\S*(env: |sh: .*`+regexp.QuoteMeta(program)+`: )`).MatchString(said):
+		return &engine.Fault{Kind: engine.Unreachable, Message: fmt.Sprintf("%s did not start: %s; install it, or correct engine.%s.command", program, gist(said), w.worker.Name)}
+	case code == 0:
+		return &engine.Fault{Kind: engine.Broken, Message: fmt.Sprintf("%s printed nothing in the %s format; run `belay doctor`", program, w.worker.Output)}
+	case unfinished && !w.plain(): // its stderr is its own, whereas a plain command's may be a model's
+		fault := complaint{message: said}.fault(now)
+		fault.Message = exited
+		return fault
+	}
+	return &engine.Fault{Kind: engine.Broken, Message: exited}
+}
+
+// outlasted makes any error that a program was still retrying a matter of capacity: it says nothing of the work.
+func outlasted(fault *engine.Fault, code int) *engine.Fault {
+	if code == stopped && fault.Kind == engine.Broken {
+		fault.Kind = engine.Unreachable
+	}
+	return fault
+}
