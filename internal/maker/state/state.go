@@ -5,6 +5,7 @@
 package state
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -123,6 +124,12 @@ func (n Notes) hypotheses(side string) map[string]string {
 	}
 	return named
 }
+
+// String is Σ as it is sent.
+func (s State) String() string { return string(encode(s)) }
+
+// Equal reports whether two sets of notes say the same.
+func (n Notes) Equal(other Notes) bool { return bytes.Equal(encode(n), encode(other)) }
 
 // Size is the length of Σ as it is sent.
 func (s State) Size() int { return len(encode(s)) }

@@ -1,0 +1,156 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/belay/belay/internal/host/blob"
+	"github.com/belay/belay/internal/host/text"
+	"github.com/belay/belay/internal/host/workspace"
+	"github.com/belay/belay/internal/maker"
+	"github.com/belay/belay/internal/policy"
+)
+
+// result is what an action gave, as the journal keeps it.
+type result struct {
+	Status string `json:"status"`
+	Output string `json:"output,omitempty"`
+	// Refused says that an edit was not applied.
+	Refused bool `json:"refused,omitempty"`
+	// Skills is the path in the skill tree after the action.
+	Skills []string `json:"skills,omitempty"`
+}
+
+// act performs one action, or takes its result from the journal, and applies the escalation rule.
+func (w *Worker) act(ctx context.Context, a action) (Stop, error) {
+	limits := w.job.Limits
+	if w.Answers && limits.Steps > 0 && w.steps >= limits.Steps {
+		return Stop{Rule: policy.RuleCeiling, Reason: "no answer came within " + text.Count(limits.Steps, "step")}, nil
+	}
+	w.steps++
+	before, inView := w.Tree, w.memory.inView()
+	r, err := w.journalled(ctx, a)
+	if err != nil {
+		return Stop{}, err
+	}
+	fingerprint := w.fingerprint(a, before, r)
+	if err := w.follow(ctx, a, before, &r); err != nil {
+		return Stop{}, err
+	}
+	if w.Answers && w.steps == limits.Steps {
+		r.Status += "\n" + render("last call", nil)
+	}
+	w.memory.tell(w.sigma, w.observe(a.Tool, r.Status, r.Output))
+	// A result that has been dropped may be fetched again, but not with the same notes: that is a circle.
+	repeated := w.memory.repeats(fingerprint, inView) || w.memory.mode == maker.State && w.actions.Repeats(fingerprint+fmt.Sprint(w.sigma.Notes))
+	if a.Tool == "edit" && !r.Refused {
+		w.edits.Progress()
+	}
+	switch {
+	case w.Answers:
+		return Stop{}, nil
+	case repeated:
+		return Stop{Rule: policy.RuleRepeated, Reason: "the worker repeated an action, with the same result: " + a.summary()}, nil
+	case r.Refused && w.edits.Fail("edit"):
+		return Stop{Rule: policy.RuleSameFailure, Reason: fmt.Sprintf("%d edits in a row were refused; the last: %s", policy.SameFailureLimit, text.Line(r.Output, 200))}, nil
+	case limits.Paths > 0 && len(w.changed) > limits.Paths:
+		return Stop{Rule: policy.RuleCeiling, Reason: "the worker changed more than " + text.Count(limits.Paths, "file")}, nil
+	case w.steps == limits.Steps:
+		return Stop{Rule: policy.RuleCeiling, Reason: "the limit of " + text.Count(limits.Steps, "step") + " was reached"}, nil
+	}
+	return Stop{}, nil
+}
+
+// journalled runs an action unless the journal has it, and moves the worker to the tree and the skill that it left.
+func (w *Worker) journalled(ctx context.Context, a action) (r result, err error) {
+	step, err := w.job.Journal.Step(fmt.Sprintf("%s/action%d", w.Key, w.steps), func() (maker.Step, error) {
+		perform := w.bash
+		if a.Tool == "edit" {
+			perform = w.edit
+		}
+		r, tree, err := perform(ctx, a)
+		if err != nil {
+			return maker.Step{}, err
+		}
+		if w.Guide != nil {
+			r.Skills = w.Guide.Path()
+		}
+		encoded, err := json.Marshal(r)
+		return maker.Step{Kind: a.Tool, Sample: w.Sample, Summary: a.summary() + " (" + text.Line(r.Status, 40) + ")", Tree: tree, Result: string(encoded)}, err
+	})
+	if err != nil {
+		return r, err
+	}
+	w.Tree = step.Tree
+	if err := json.Unmarshal([]byte(step.Result), &r); err != nil {
+		return r, err
+	}
+	return r, Retrace(w.Guide, r.Skills)
+}
+
+// follow brings the host's part of Σ up to date, and warns of a change that the checker would refuse.
+func (w *Worker) follow(ctx context.Context, a action, before workspace.Tree, r *result) error {
+	summary := a.summary() + " (" + text.Line(r.Status, 24) + ")"
+	if w.Tree != before {
+		changes, err := w.job.Repo.Changes(ctx, w.job.Start, w.Tree)
+		if err != nil {
+			return err
+		}
+		w.changed = nil
+		for _, change := range changes {
+			w.changed = append(w.changed, change.Path)
+		}
+		if i := slices.IndexFunc(w.changed, w.protects); i >= 0 {
+			r.Status += fmt.Sprintf("\n%s is protected and has changed. Put it back, or your work will be refused.", w.changed[i])
+		}
+	}
+	w.sigma = w.sigma.Acted(len(w.seen), summary, w.changed)
+	if len(r.Skills) > len(w.sigma.Route.Path) {
+		w.sigma = w.sigma.Routed(r.Skills, added(w.guided, w.Guide.Prompt()))
+	}
+	return nil
+}
+
+func (w *Worker) protects(path string) bool {
+	return w.job.Checks != nil && w.job.Checks.Protects(path)
+}
+
+var timing = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\d+(?:\.\d+)? ?(?:m?s|seconds)\b|duration_ms:? [\d.]+`)
+})
+
+// fingerprint is equal for two actions that did the same thing to the same tree
+// since the checker last spoke. A test run's timings do not make it new.
+func (w *Worker) fingerprint(a action, before workspace.Tree, r result) string {
+	return string(blob.Sum(fmt.Append(nil, a, before, w.handed, r.Status, timing().ReplaceAllString(r.Output, ""))))
+}
+
+// Retrace opens the nodes of a recorded path that the guide has not reached, as after a resume.
+func Retrace(guide maker.Guide, path []string) error {
+	if guide == nil {
+		return nil
+	}
+	for _, name := range path[min(len(guide.Path()), len(path)):] {
+		if _, err := guide.Open(name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// added returns the lines of now from the first that was does not share.
+func added(was, now string) string {
+	for line := range strings.Lines(was) {
+		rest, shared := strings.CutPrefix(now, line)
+		if !shared {
+			break
+		}
+		now = rest
+	}
+	return strings.TrimSpace(now)
+}

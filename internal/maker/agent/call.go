@@ -1,0 +1,138 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/belay/belay/internal/engine"
+	"github.com/belay/belay/internal/host/text"
+	"github.com/belay/belay/internal/maker"
+	"github.com/belay/belay/internal/maker/state"
+	"github.com/belay/belay/internal/policy"
+)
+
+// maxShrinks bounds the tries at a prompt that the server finds too long.
+const maxShrinks = 4
+
+// call sends the next request, and a smaller one for as long as the server finds it too long.
+func (w *Worker) call(ctx context.Context) (engine.Reply, error) {
+	var tooLong error
+	for shrinks, refused := 0, 0; ; shrinks++ {
+		w.calls++
+		if err := w.fit(); err != nil {
+			return engine.Reply{}, err
+		}
+		request := w.request()
+		size := sizeOf(request)
+		if shrinks > 0 && (size >= refused || shrinks > maxShrinks) {
+			return engine.Reply{}, tooLong
+		}
+		request.MaxOutput = w.window.reply(size)
+		reply, err := w.job.Engine.Complete(ctx, fmt.Sprintf("%s/call%d", w.Key, w.calls), request)
+		fault, faulted := errors.AsType[*engine.Fault](err)
+		if !faulted || fault.Kind != engine.TooLong {
+			if err == nil && !reply.Estimated {
+				w.window.calibrate(size, reply.Usage.Prompt())
+				w.memory.meter.Saw(reply.Usage)
+			}
+			return reply, err
+		}
+		tooLong, refused = err, size
+		w.window.shrink(size, fault.Window)
+		// Under state the procedure is immutable from the first action on.
+		if w.memory.mode != maker.State || len(w.seen) == 1 {
+			w.memory.procedure = w.procedure()
+		}
+	}
+}
+
+func (w *Worker) request() engine.Request {
+	r := engine.Request{System: w.memory.procedure, Messages: w.memory.messages(), Seed: w.job.Attempt*1_000_000 + w.Sample*1000 + w.calls}
+	if terms := w.terms(); terms.JSON {
+		r.Schema = state.ReplySchema
+	} else if terms.Native {
+		r.Tools = terms.tools()
+	}
+	if w.Sample > 1 {
+		r.Temperature = new(0.8)
+	}
+	return r
+}
+
+// fit folds the transcript if a patch was given for it, cuts it if it would
+// overflow the window, and asks for a patch if a fold is due.
+func (w *Worker) fit() error {
+	m := &w.memory
+	before := sizeOf(w.request())
+	fixed := before - m.size()
+	folded := m.settle(w.sigma)
+	if room := w.window.room() - fixed; m.size() > room {
+		if m.asked {
+			room = room * 3 / 4
+		} else if !m.structured() {
+			room -= len(w.ask())
+		}
+		folded = m.cut(w.sigma, room, m.ignored > 0 || m.structured()) || folded
+	}
+	if folded {
+		if err := w.note("fold", fmt.Sprintf("folded the transcript: %d bytes to %d", before, fixed+m.size()), w.sigma.String()); err != nil {
+			return err
+		}
+	}
+	if !m.structured() && !m.asked && w.foldIsDue(fixed) {
+		m.ask(w.ask())
+	}
+	return nil
+}
+
+func (w *Worker) ask() string { return render("fold", w.terms()) }
+
+// foldIsDue reports whether the window is nearly full or, under auto, a fold pays.
+func (w *Worker) foldIsDue(fixed int) bool {
+	m, room := &w.memory, w.window.room()
+	full := len(m.turns) > 0 && fixed+m.size() > room-room/8
+	if m.mode != maker.Auto {
+		return full && m.mayAsk()
+	}
+	left := w.job.Limits.Steps - w.steps
+	if w.job.Limits.Steps == 0 {
+		left = w.steps + 1
+	}
+	pays := m.meter.Pays(*w.job.Worker.Price, state.Sizes{Transcript: w.window.tokens(m.size()), State: w.window.tokens(w.sigma.Size()),
+		Ask: w.window.tokens(len(w.ask())), Patch: w.window.tokens(m.expectedPatch())}, left)
+	return (full || pays) && m.mayAsk()
+}
+
+// reject answers a reply that cannot be acted on. Nothing has changed and nothing has run.
+func (w *Worker) reject(reply engine.Reply, problem error) (Stop, error) {
+	why, cutOff := text.Line(problem.Error(), 500), errors.Is(problem, errCutOff)
+	if err := w.note("reject", "reply rejected: "+why, ""); err != nil {
+		return Stop{}, err
+	}
+	if w.replies.Fail("reply") {
+		return Stop{Rule: policy.RuleSameFailure, CannotLoop: !cutOff, Answer: reply.Text,
+			Reason: fmt.Sprintf("%d replies in a row could not be used; the last: %s", policy.SameFailureLimit, why)}, nil
+	}
+	w.memory.refuse(w.sigma, reply, why)
+	return Stop{}, nil
+}
+
+func sizeOf(r engine.Request) int {
+	size := len(r.System) + sizeOfMessages(r.Messages)
+	for _, tool := range r.Tools {
+		size += len(tool.Name) + len(tool.Description) + len(tool.Schema)
+	}
+	return size
+}
+
+func sizeOfMessages(messages []engine.Message) (size int) {
+	const framing = 16
+	for _, m := range messages {
+		size += framing + len(m.Text)
+		for _, call := range m.ToolCalls {
+			size += 2*framing + len(call.Arguments)
+		}
+	}
+	return size
+}

@@ -1,0 +1,212 @@
+package agent
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/engine"
+	"github.com/belay/belay/internal/host/text"
+	"github.com/belay/belay/internal/maker"
+	"github.com/belay/belay/internal/maker/state"
+	"github.com/belay/belay/internal/policy"
+)
+
+// memory is what a worker is sent: the procedure, an opening message and the
+// turns since. Under state there are never any turns. In the other modes it
+// only grows at its end between folds, so that a server's cache holds.
+type memory struct {
+	mode      maker.Context
+	procedure string
+	opening   turn
+	turns     []turn
+	meter     state.Meter
+	// asked says that a patch has been asked for, and patched that it came, so that a fold is safe.
+	asked, patched bool
+	lastPatch      int
+	// ignored counts requests for a patch that got none; wait is the turns until the next may be made.
+	ignored, wait int
+}
+
+// turn is a reply with all that answered it. It is kept or cut as one, so no tool call loses its result.
+type turn struct {
+	messages []engine.Message
+	last     state.Observation
+	// unanswered holds the reply's tool calls that have no result yet.
+	unanswered []engine.ToolCall
+	// inView holds the actions whose results this turn shows.
+	inView []string
+}
+
+// structured reports whether every reply is a transition, and every message an envelope.
+func (m *memory) structured() bool { return m.mode == maker.State || m.mode == maker.Shadow }
+
+func (m *memory) messages() []engine.Message {
+	all := slices.Clone(m.opening.messages)
+	for _, t := range m.turns {
+		all = append(all, t.messages...)
+	}
+	return all
+}
+
+func (m *memory) size() int { return sizeOfMessages(m.messages()) }
+
+func (m *memory) latest() *turn {
+	if len(m.turns) == 0 {
+		return &m.opening
+	}
+	return &m.turns[len(m.turns)-1]
+}
+
+// hear starts a turn with a reply that was accepted.
+func (m *memory) hear(reply engine.Reply, patch json.RawMessage) {
+	if m.asked && patch == nil {
+		m.ignored++
+		m.wait = 2 << min(m.ignored, 8)
+	} else if m.asked {
+		m.patched, m.lastPatch, m.ignored = true, len(patch), 0
+	}
+	m.asked, m.wait = false, max(m.wait-1, 0)
+	m.begin(reply.Message())
+}
+
+func (m *memory) begin(reply engine.Message) {
+	if m.mode == maker.State {
+		return
+	}
+	if len(reply.ToolCalls) == 0 && strings.TrimSpace(reply.Text) == "" {
+		reply.Text = "(no reply)" // some servers refuse an empty turn
+	}
+	m.turns = append(m.turns, turn{messages: []engine.Message{reply}, last: m.latest().last, unanswered: reply.ToolCalls})
+}
+
+// tell adds an observation to the latest turn.
+func (m *memory) tell(sigma state.State, o state.Observation) {
+	if m.mode == maker.State {
+		m.opening = turn{}
+	}
+	t := m.latest()
+	t.last = o
+	if m.structured() {
+		t.add(state.Envelope{State: sigma, Observation: o}.String())
+	} else {
+		t.add(strings.TrimSuffix(o.Status+"\n"+o.Output, "\n"))
+	}
+}
+
+// refuse answers a reply that was rejected. Only enough of it is kept for the worker to see its mistake.
+func (m *memory) refuse(sigma state.State, reply engine.Reply, why string) {
+	if m.mode == maker.State {
+		m.opening.messages = nil
+	}
+	for _, call := range reply.ToolCalls {
+		reply.Text += "\n" + call.Name + " " + call.Arguments
+	}
+	m.begin(engine.Message{Role: engine.Assistant, Text: text.Clip(reply.Text, 1<<10)})
+	if t := m.latest(); m.structured() {
+		t.add(state.Envelope{State: sigma, Observation: t.last, Rejected: why}.String())
+	} else {
+		t.add(render("rejected", why))
+	}
+}
+
+// add answers the next tool call, or else speaks as the user, never twice in a row: some chat templates refuse that.
+func (t *turn) add(content string) {
+	switch last := len(t.messages) - 1; {
+	case len(t.unanswered) > 0:
+		t.messages = append(t.messages, engine.Message{Role: engine.ToolRole, Text: content, ToolCallID: t.unanswered[0].ID})
+		t.unanswered = t.unanswered[1:]
+	case last >= 0 && t.messages[last].Role != engine.Assistant:
+		t.messages[last].Text += "\n\n" + content
+	default:
+		t.messages = append(t.messages, engine.Message{Role: engine.User, Text: content})
+	}
+}
+
+// repeats records an action in the latest turn, and reports whether its result was in view already.
+func (m *memory) repeats(action string, earlier []string) bool {
+	var streak policy.Streak
+	for _, seen := range earlier {
+		streak.Repeats(seen)
+	}
+	m.latest().inView = append(m.latest().inView, action)
+	return streak.Repeats(action)
+}
+
+// inView lists the actions whose results the worker can see.
+func (m *memory) inView() []string {
+	all := slices.Clone(m.opening.inView)
+	for _, t := range m.turns {
+		all = append(all, t.inView...)
+	}
+	return all
+}
+
+func (m *memory) mayAsk() bool { return m.wait == 0 }
+
+// ask requests a patch with the next action, so that a fold costs no call of its own.
+func (m *memory) ask(request string) {
+	m.asked = true
+	m.latest().add(request)
+}
+
+// expectedPatch guesses the size of the next patch.
+func (m *memory) expectedPatch() int { return cmp.Or(m.lastPatch, 200+100*len(m.turns)) }
+
+// settle folds the transcript into Σ if the patch that covers it has come.
+func (m *memory) settle(sigma state.State) bool {
+	if !m.patched {
+		return false
+	}
+	m.patched = false
+	keep := 0
+	if len(m.latest().messages) > 2 {
+		keep = 1 // an envelope holds one result, and the worker has yet to see several
+	}
+	m.fold(sigma, len(m.turns)-keep)
+	return true
+}
+
+// cut makes the messages fit in room, and reports whether any turn was lost.
+// The oldest turns go first; deep takes more than it must, so that the next
+// cut, and the cache's next miss, is far off.
+func (m *memory) cut(sigma state.State, room int, deep bool) bool {
+	before, target := len(m.turns), room
+	if deep {
+		target = room / 2
+	}
+	for len(m.turns) > 0 && m.size() > target {
+		m.fold(sigma, 1)
+	}
+	for range 4 { // escapes make an output's size in an envelope differ from its length
+		excess := m.size() - room
+		if excess <= 0 || len(m.opening.last.Output) <= minOutput {
+			break
+		}
+		o := &m.opening.last
+		o.Output = text.Clip(o.Output, max(len(o.Output)-excess, minOutput))
+		m.fold(sigma, 0)
+	}
+	return len(m.turns) < before
+}
+
+// minOutput is the least of an observation that is worth a call.
+const minOutput = 400
+
+// fold replaces the opening and the first n turns with Σ and the last observation among them.
+func (m *memory) fold(sigma state.State, n int) {
+	from := m.opening
+	if n > 0 {
+		from = m.turns[n-1]
+	}
+	m.turns = m.turns[n:]
+	m.opening = turn{last: from.last, inView: from.inView}
+	envelope := state.Envelope{State: sigma, Observation: from.last}.String()
+	if !m.structured() {
+		envelope = render("folded", envelope)
+	}
+	m.opening.add(envelope)
+	m.asked = m.asked && len(m.turns) > 0
+	m.meter.Folded()
+}

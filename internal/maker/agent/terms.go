@@ -1,0 +1,52 @@
+package agent
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/belay/belay/internal/engine"
+	"github.com/belay/belay/internal/maker/state"
+	"github.com/belay/belay/internal/policy"
+)
+
+// terms is what the prompts say about how to act. A worker replies with
+// transitions (JSON), with tool calls (Native), or else in code fences.
+type terms struct {
+	JSON, Native          bool
+	Edits, AnyEdits       bool
+	View, Search, Outline bool
+	Answers               bool
+	Subdir                string
+	// Latest names the latest observation.
+	Latest   string
+	StateKiB int
+	Briefing string
+}
+
+func (w *Worker) terms() terms {
+	level := slices.Index(policy.Retrievals, w.job.Limits.Retrieval)
+	has := func(r policy.Retrieval) bool { return level >= slices.Index(policy.Retrievals, r) }
+	return terms{
+		JSON: w.memory.structured(), Native: !w.memory.structured() && w.job.Worker.CanCallTools(),
+		Edits: w.Edits != NoEdits, AnyEdits: w.Edits == AnyEdits, Answers: w.Answers, Subdir: w.job.Repo.Subdir,
+		View: has(policy.RetrievalTargeted), Search: has(policy.RetrievalBounded), Outline: has(policy.RetrievalStructural),
+		Latest: state.ID(w.sigma.Observed.Step), StateKiB: w.window.state() >> 10,
+	}
+}
+
+// procedure is P: how to act, and the task.
+func (w *Worker) procedure() string {
+	t := w.terms()
+	t.Briefing = w.Briefing(w.window.briefing())
+	return render("procedure", t)
+}
+
+func (t terms) tools() []engine.Tool {
+	tool := func(name string) engine.Tool {
+		return engine.Tool{Name: name, Description: render(name, t), Schema: json.RawMessage(render(name+" schema", t))}
+	}
+	if !t.Edits {
+		return []engine.Tool{tool("bash")}
+	}
+	return []engine.Tool{tool("bash"), tool("edit")}
+}

@@ -1,0 +1,57 @@
+package agent
+
+import (
+	"math"
+
+	"github.com/belay/belay/internal/engine"
+	"github.com/belay/belay/internal/maker/state"
+)
+
+// window shares out a model's context. Sizes are in bytes unless they say otherwise.
+type window struct {
+	length, maxOutput int // tokens
+	perToken          float64
+	// ceiling lies under a prompt that the server found too long.
+	ceiling int
+}
+
+func newWindow(p engine.Projection) window {
+	return window{length: p.Window, maxOutput: p.MaxOutput, perToken: 3.5, ceiling: math.MaxInt}
+}
+
+func (w window) tokens(size int) int { return int(float64(size) / w.perToken) }
+
+// reserve is the tokens that no prompt may take from the reply.
+func (w window) reserve() int { return min(w.maxOutput, w.length/4) }
+
+// room is the most that a prompt may take.
+func (w window) room() int { return min(w.ceiling, int(float64(w.length-w.reserve())*w.perToken)) }
+
+// reply is the tokens left for the reply to a prompt, with a margin for the estimate.
+func (w window) reply(size int) int {
+	return min(w.maxOutput, max(w.length-w.tokens(size)*9/8, w.reserve()/2))
+}
+
+func (w window) briefing() int { return w.room() / 4 }
+
+func (w window) output() int { return min(state.MaxOutput, w.room()*2/5) }
+
+// state leaves room for a briefing and an observation, however the estimate of a token moves.
+func (w window) state() int { return min(state.MaxBytes, max(w.room()/4, 2<<10)) }
+
+// calibrate learns the size of this model's tokens, within what real tokenizers give.
+func (w *window) calibrate(size, tokens int) {
+	if tokens > 0 {
+		w.perToken = min(max(float64(size)/float64(tokens), 2), 4)
+	}
+}
+
+// shrink follows a prompt that was too long. length is what the server reads, if it said.
+func (w *window) shrink(size, length int) {
+	if length > 0 {
+		w.length = min(w.length, length)
+	}
+	if w.room() > size*9/10 {
+		w.ceiling = size * 2 / 3
+	}
+}

@@ -1,0 +1,215 @@
+// Package agent owns the loop of a model API that works with two tools, bash
+// and edit: what it is sent, how its replies are read, and how its actions run.
+package agent
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+
+	"github.com/belay/belay/internal/host/site"
+	"github.com/belay/belay/internal/host/text"
+	"github.com/belay/belay/internal/host/workspace"
+	"github.com/belay/belay/internal/maker"
+	"github.com/belay/belay/internal/maker/prompt"
+	"github.com/belay/belay/internal/maker/state"
+	"github.com/belay/belay/internal/policy"
+)
+
+//go:embed prompts
+var files embed.FS
+
+var render = prompt.From(files)
+
+// Edits says which edits a worker's tool takes.
+type Edits int
+
+// The kinds of edit tool.
+const (
+	NoEdits      Edits = iota
+	ReplaceEdits       // search and replace, and new files
+	AnyEdits           // whole files and unified diffs too
+)
+
+// Options says what one worker is for.
+type Options struct {
+	// Key starts every key that the worker gives the engine and the journal.
+	Key string
+	// Sample numbers the worker within a fanout, from 1. All but the first draw at random.
+	Sample int
+	// Briefing gives the task, with what goes with it cut to so many bytes.
+	Briefing func(room int) string
+	Tree     workspace.Tree
+	Edits    Edits
+	// Lint adds the quick check's findings to the result of each edit.
+	Lint bool
+	// Answers says that the worker's product is its last reply, so it need not change anything.
+	Answers bool
+	// Passes, if set, reports whether a tree passes the checks.
+	Passes func(workspace.Tree) (bool, error)
+	Guide  maker.Guide
+	Attach site.Attachment
+}
+
+// Stop is how a round ended. With RuleDone the worker has handed its tree in, and may be given another round.
+type Stop struct {
+	Tree   workspace.Tree
+	Rule   policy.Rule
+	Reason string
+	// Answer is the worker's last word.
+	Answer     string
+	Learned    []string
+	CannotLoop bool
+}
+
+// Worker is one loop. It is not safe for concurrent use.
+type Worker struct {
+	Options
+	job    *maker.Job
+	desk   desk
+	memory memory
+	window window
+	// sigma is kept in every mode, since any transcript may have to be folded into it.
+	sigma state.State
+	// seen holds every observation, by number.
+	seen    []state.Observation
+	changed []string
+	// guided is what the guide showed before the worker opened anything.
+	guided       string
+	calls, steps int
+	// handed is the tree that the checker last saw, and nudged says that the worker was told it is unchanged.
+	handed workspace.Tree
+	nudged bool
+	// native says that the worker has made a real tool call.
+	native                  bool
+	replies, edits, actions policy.Streak
+}
+
+// New prepares a worker. It takes a site only when an action needs one, so a replay takes none.
+func New(job *maker.Job, o Options) *Worker {
+	w := &Worker{Options: o, job: job, desk: desk{job: job}, handed: o.Tree,
+		window: newWindow(job.Worker), sigma: state.New(job.Task, job.Verify)}
+	w.memory.mode = job.Context
+	if o.Answers || job.Context == "" {
+		w.memory.mode = maker.History
+	}
+	if o.Guide != nil {
+		w.guided = o.Guide.Prompt()
+		w.sigma = w.sigma.Routed(o.Guide.Path(), "")
+	}
+	w.memory.procedure = w.procedure()
+	return w
+}
+
+// Close gives back the worker's site.
+func (w *Worker) Close() { w.desk.close() }
+
+// Round tells the worker what the checker found and lets it act until it stops
+// or a rule stops it. The Stop holds the tree so far, also beside an error.
+func (w *Worker) Round(ctx context.Context, findings string) (Stop, error) {
+	w.sigma = w.sigma.Checked(len(w.seen), findings)
+	w.memory.tell(w.sigma, w.observe("checker", render("findings", struct {
+		First bool
+		Found string
+	}{len(w.seen) == 0, findings}), findings))
+	w.handed, w.nudged = w.Tree, false
+	for {
+		stop, err := w.turn(ctx)
+		if err != nil || stop.Rule != "" {
+			stop.Tree, stop.Learned = w.Tree, w.sigma.Findings()
+			return stop, err
+		}
+	}
+}
+
+// turn is one call of the model, and what follows from its reply.
+func (w *Worker) turn(ctx context.Context) (Stop, error) {
+	if err := ctx.Err(); err != nil {
+		return Stop{}, err
+	}
+	reply, err := w.call(ctx)
+	if err != nil {
+		return Stop{}, err
+	}
+	said, problem := w.read(ctx, reply)
+	next := w.sigma
+	if problem == nil && said.patch != nil {
+		next, problem = w.sigma.Apply(said.patch, w.window.state())
+	}
+	if problem != nil {
+		return w.reject(reply, problem)
+	}
+	if err := w.commit(next); err != nil {
+		return Stop{}, err
+	}
+	w.replies.Progress()
+	w.native = w.native || len(reply.ToolCalls) > 0
+	w.memory.hear(reply, said.patch)
+	if closing, err := w.isClosing(said); err != nil {
+		return Stop{}, err
+	} else if closing || len(said.actions) == 0 {
+		return w.finish(said), nil
+	}
+	for _, a := range said.actions {
+		if stop, err := w.act(ctx, a); err != nil || stop.Rule != "" {
+			return stop, err
+		}
+	}
+	return Stop{}, nil
+}
+
+// isClosing tells a last word that quotes code from an action in a code fence:
+// it comes from a worker that knows how to call tools, and whose work passes.
+func (w *Worker) isClosing(said intent) (bool, error) {
+	if !said.fenced || !w.native {
+		return false, nil
+	}
+	if w.Passes == nil || w.Tree == w.handed {
+		return w.Answers, nil
+	}
+	return w.Passes(w.Tree)
+}
+
+// finish handles a reply that takes no action. A worker that has changed nothing is asked once more.
+func (w *Worker) finish(said intent) Stop {
+	switch {
+	case said.gaveUp:
+		return Stop{Rule: policy.RuleGaveUp, Reason: said.reason, Answer: said.text}
+	case w.Answers || w.Tree != w.handed:
+		return Stop{Rule: policy.RuleDone, Answer: said.text}
+	case w.nudged:
+		return Stop{Rule: policy.RuleDone, CannotLoop: w.steps == 0}
+	}
+	w.nudged = true
+	w.sigma.Observed.Step = len(w.seen)
+	w.memory.tell(w.sigma, w.observe("belay", render("idle", w.terms()), ""))
+	return Stop{}
+}
+
+// commit makes next the state. It is in the journal before any action runs.
+func (w *Worker) commit(next state.State) error {
+	if next.Notes.Equal(w.sigma.Notes) {
+		return nil
+	}
+	w.sigma = next
+	return w.note("state", fmt.Sprintf("state: %s, %d bytes", text.Count(len(next.Findings()), "finding"), next.Size()), next.String())
+}
+
+var errCutOff = errors.New("the reply hit the output limit and was cut off. Send less at a time: one short command or one small edit")
+
+// note journals a step that only decides, and so has nothing to give back on a replay.
+func (w *Worker) note(kind, summary, result string) error {
+	_, err := w.job.Journal.Step(fmt.Sprintf("%s/%s%d", w.Key, kind, w.calls), func() (maker.Step, error) {
+		return maker.Step{Kind: kind, Sample: w.Sample, Summary: text.Line(summary, 160), Result: result}, nil
+	})
+	return err
+}
+
+// observe numbers and keeps an observation.
+func (w *Worker) observe(source, status, output string) state.Observation {
+	o := state.Observation{ID: state.ID(len(w.seen)), Source: source, Status: text.Clip(status, 1<<10),
+		Output: text.Clip(text.Plain(output), w.window.output())}
+	w.seen = append(w.seen, o)
+	return o
+}

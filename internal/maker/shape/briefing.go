@@ -1,0 +1,70 @@
+package shape
+
+import (
+	"context"
+	"embed"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/host/text"
+	"github.com/belay/belay/internal/host/workspace"
+	"github.com/belay/belay/internal/maker"
+	"github.com/belay/belay/internal/maker/prompt"
+	"github.com/belay/belay/internal/policy"
+)
+
+//go:embed prompts
+var files embed.FS
+
+var render = prompt.From(files)
+
+// maxBriefing bounds what goes with a task, however large the window.
+const maxBriefing = 64 << 10
+
+// briefing is what a worker is told.
+type briefing struct {
+	Task, Verify string
+	Limits       policy.Limits
+	// Green says that the checks pass before the work starts.
+	Green bool
+	// These give way to a small window.
+	Protected, Skills, Rules, Earlier, Diff, Findings string
+	// gist stands in for Skills where they do not fit.
+	gist string
+}
+
+// brief gathers the briefing for work that starts on a tree.
+func brief(ctx context.Context, job *maker.Job, guide maker.Guide, tree workspace.Tree) (briefing, error) {
+	b := briefing{Task: job.Task, Verify: job.Verify, Limits: job.Limits, Green: job.Findings.Passed,
+		Protected: strings.Join(job.Protected, ", "), Rules: job.Rules, Earlier: strings.Join(job.Earlier, "\n")}
+	if job.Worker.IsProgram() {
+		b.Limits.Steps = 0 // belay does not see a program's steps
+	}
+	if guide != nil {
+		b.Skills, b.gist = guide.Prompt(), guide.Brief()
+	}
+	if tree == job.Base || job.Base == "" {
+		return b, nil
+	}
+	diff, err := job.Repo.Diff(ctx, job.Base, tree)
+	b.Diff = text.Clip(string(diff), maxBriefing)
+	return b, err
+}
+
+// within shares room between the parts: the short ones stay whole, and the
+// long ones are cut alike. The task is never cut, since half a task is another task.
+func (b briefing) within(room int) briefing {
+	const least = 200
+	room = min(room-len(b.Task), maxBriefing)
+	if len(b.Skills) > room*2/3 {
+		b.Skills = b.gist
+	}
+	room -= len(b.Skills)
+	parts := []*string{&b.Protected, &b.Rules, &b.Earlier, &b.Diff, &b.Findings}
+	slices.SortStableFunc(parts, func(x, y *string) int { return len(*x) - len(*y) })
+	for i, part := range parts {
+		*part = text.Clip(strings.TrimRight(text.Plain(*part), "\n"), max(room/(len(parts)-i), least))
+		room -= len(*part)
+	}
+	return b
+}

@@ -1,0 +1,146 @@
+package shape
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/belay/belay/internal/engine"
+	"github.com/belay/belay/internal/maker"
+	"github.com/belay/belay/internal/maker/agent"
+	"github.com/belay/belay/internal/policy"
+)
+
+// wave is what one round of parallel samples came to, as the journal keeps it.
+type wave struct {
+	Best ending
+	// Failures holds the category of each sample that changed something and failed.
+	Failures []string
+	Skills   []string
+}
+
+// fanout draws independent samples in parallel and lets the checks choose. A
+// model that does not think gains more from another draw than from feedback.
+// If none passes, the next round starts from the best tree, if that is progress.
+func fanout(ctx context.Context, l loop) (maker.Outcome, error) {
+	var streak policy.Streak
+	var best *ending
+	for round := 1; ; round++ {
+		l.key = fmt.Sprint("wave", round)
+		w, err := l.wave(ctx)
+		now := candidate{w.Best.Tree, w.Best.Found}
+		if best != nil && !decisive(w.Best) && (now.tree == l.start.tree || err == nil && !now.beats(candidate{best.Tree, best.Found})) {
+			w.Best.Tree, w.Best.Found = best.Tree, best.Found
+		}
+		best = &w.Best
+		if err != nil || decisive(w.Best) || w.Best.Rule == policy.RuleGaveUp || len(w.Failures) == 0 {
+			return best.Outcome, err
+		}
+		if now.found.Improves(l.start.found) {
+			streak.Progress()
+			l.start, w.Failures = now, nil
+		}
+		if i := slices.IndexFunc(w.Failures, streak.Fail); i >= 0 {
+			best.Rule, best.Reason = policy.RuleSameFailure, sameFailure(w.Failures[i])
+			return best.Outcome, nil
+		}
+		if round == l.job.Limits.Rounds {
+			best.Rule, best.Reason = policy.RuleCeiling, outOfRounds(round)
+			return best.Outcome, nil
+		}
+	}
+}
+
+// decisive reports whether an ending goes to the checker at once.
+func decisive(e ending) bool { return e.Rule == policy.RulePassed || e.Rule == policy.RuleTampered }
+
+// wave runs one round's samples. Which passes first is a race, so the choice is
+// journalled: a replay takes the same winner and wakes no loser.
+func (l loop) wave(ctx context.Context) (w wave, err error) {
+	w.Best.Tree = l.start.tree
+	step, err := l.job.Journal.Step(l.key, func() (maker.Step, error) {
+		endings, winner, err := l.race(ctx)
+		w = choose(l.start, endings, winner)
+		if w.Skills = pathOf(l.guide); err != nil {
+			return maker.Step{}, err
+		}
+		summary := fmt.Sprintf("none of %d samples passed", len(endings))
+		if winner >= 0 {
+			summary = fmt.Sprintf("sample %d of %d %s; the others were stopped", winner+1, len(endings), w.Best.Rule)
+		}
+		encoded, err := json.Marshal(w)
+		return maker.Step{Kind: "sample", Sample: winner + 1, Summary: summary, Tree: w.Best.Tree, Result: string(encoded)}, err
+	})
+	if err != nil {
+		return w, err
+	}
+	if err := json.Unmarshal([]byte(step.Result), &w); err != nil {
+		return w, err
+	}
+	return w, agent.Retrace(l.guide, w.Skills)
+}
+
+// race returns each sample's ending, and the first that was decisive or -1.
+// One sample's error stops no other, since that one may yet pass.
+func (l loop) race(ctx context.Context) (endings []ending, winner int, err error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	endings, winner = make([]ending, l.job.Limits.Samples), -1
+	errs := make([]error, len(endings))
+	samples, shared := make([]loop, len(endings)), &trail{shown: map[int]string{}}
+	for i := range samples {
+		samples[i] = l
+		samples[i].key, samples[i].sample, samples[i].guide = fmt.Sprintf("%s/sample%d", l.key, i+1), i+1, shared.follow(l.guide)
+	}
+	var group sync.WaitGroup
+	var first sync.Once
+	for i, sample := range samples {
+		group.Go(func() {
+			if endings[i], errs[i] = sample.iterate(ctx, 1); errs[i] == nil && decisive(endings[i]) {
+				first.Do(func() { winner = i; stop() })
+			}
+		})
+	}
+	group.Wait()
+	if winner >= 0 {
+		return endings, winner, nil
+	}
+	return endings, winner, gravest(errs)
+}
+
+// gravest picks the error that decides what the run does next. An engine's plain
+// failure uses up the attempt, so it gives way to any error that does not.
+func gravest(errs []error) (chosen error) {
+	for _, err := range errs {
+		if fault, ok := errors.AsType[*engine.Fault](err); err != nil && (!ok || fault.Capacity()) {
+			return err
+		} else if chosen == nil {
+			chosen = err
+		}
+	}
+	return chosen
+}
+
+// choose takes the winner, or else the changed tree that is nearest to passing, and the first among equals.
+func choose(start candidate, endings []ending, winner int) (w wave) {
+	if winner >= 0 {
+		return wave{Best: endings[winner]}
+	}
+	w.Best = endings[0]
+	cannotLoop, bestChecked := true, false
+	for _, e := range endings {
+		cannotLoop = cannotLoop && e.CannotLoop
+		checked := e.Tree != start.tree && e.Rule != ""
+		if checked {
+			w.Failures = append(w.Failures, e.Found.Category)
+		}
+		if checked && (!bestChecked || !(candidate{found: w.Best.Found}).beats(candidate{found: e.Found})) || w.Best.Tree == start.tree && e.Tree != start.tree {
+			w.Best, bestChecked = e, checked
+		}
+	}
+	w.Best.CannotLoop = cannotLoop
+	return w
+}

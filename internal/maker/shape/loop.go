@@ -1,0 +1,159 @@
+package shape
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/belay/belay/internal/host/text"
+	"github.com/belay/belay/internal/host/workspace"
+	"github.com/belay/belay/internal/maker"
+	"github.com/belay/belay/internal/maker/agent"
+	"github.com/belay/belay/internal/maker/skill"
+	"github.com/belay/belay/internal/policy"
+)
+
+// worker is an agent program or a model API, seen a round at a time.
+type worker interface {
+	Round(ctx context.Context, findings string) (agent.Stop, error)
+}
+
+// candidate is a tree with what the checks found on it.
+type candidate struct {
+	tree  workspace.Tree
+	found maker.Findings
+}
+
+// beats reports whether c is at least as near to passing as other.
+func (c candidate) beats(other candidate) bool {
+	if c.found.Broken != other.found.Broken {
+		return c.found.Broken < other.found.Broken
+	}
+	return c.found.Red <= other.found.Red
+}
+
+// loop is one worker's rounds from one tree.
+type loop struct {
+	job    *maker.Job
+	key    string
+	sample int
+	start  candidate
+	guide  maker.Guide
+	edits  agent.Edits
+	lint   bool
+}
+
+// ending is a loop's outcome, with what the checks found on its tree.
+type ending struct {
+	maker.Outcome
+	Found maker.Findings
+}
+
+// iterate gives the worker the checker's findings, round after round, until a
+// tree passes or the escalation rule ends the attempt.
+func (l loop) iterate(ctx context.Context, rounds int) (ending, error) {
+	best, last := l.start, l.start
+	w, release, err := l.hire(ctx)
+	if err != nil {
+		return ending{Outcome: maker.Outcome{Tree: best.tree}}, err
+	}
+	defer release()
+	var streak policy.Streak
+	for round := 1; ; round++ {
+		stop, err := w.Round(ctx, last.found.Text)
+		end := func(c candidate, rule policy.Rule, reason string, err error) (ending, error) {
+			return ending{maker.Outcome{Tree: c.tree, Rule: rule, Reason: reason, Learned: stop.Learned,
+				CannotLoop: stop.CannotLoop && rule != policy.RulePassed}, c.found}, err
+		}
+		if stop.Tree == last.tree || stop.Tree == l.start.tree {
+			if stop.Rule == policy.RuleDone {
+				stop.Reason = fmt.Sprintf("the worker had no change to show in round %d", round)
+			}
+			return end(best, stop.Rule, stop.Reason, err)
+		}
+		next, wide := candidate{tree: stop.Tree}, false
+		if err == nil {
+			next.found, wide, err = l.check(ctx, next.tree)
+		}
+		switch {
+		case err != nil:
+			return end(next, "", "", err)
+		case next.found.Category == "tampered":
+			return end(next, policy.RuleTampered, "the worker changed what is protected", nil)
+		case wide:
+			return end(best, policy.RuleCeiling, "the worker changed more than "+text.Count(l.job.Limits.Paths, "file"), nil)
+		case next.found.Passed && stop.Rule != policy.RuleGaveUp:
+			return end(next, policy.RulePassed, "", nil)
+		}
+		if next.found.Improves(best.found) {
+			streak.Progress()
+		}
+		if best.tree == l.start.tree || next.beats(best) {
+			best = next
+		}
+		switch last = next; {
+		case stop.Rule != policy.RuleDone:
+			return end(best, stop.Rule, stop.Reason, nil)
+		case streak.Fail(next.found.Category):
+			return end(best, policy.RuleSameFailure, sameFailure(next.found.Category), nil)
+		case streak.Repeats(string(next.tree)):
+			return end(best, policy.RuleRepeated, "the worker handed in a tree that had failed already", nil)
+		case round == rounds:
+			return end(best, policy.RuleCeiling, outOfRounds(rounds), nil)
+		}
+	}
+}
+
+func sameFailure(category string) string {
+	return fmt.Sprintf("%d failures of one category: %s", policy.SameFailureLimit, category)
+}
+
+func outOfRounds(n int) string { return "the limit of " + text.Count(n, "round") + " was reached" }
+
+// hire starts the loop's worker, with a way to the skill tree from its shell.
+func (l loop) hire(ctx context.Context) (worker, func(), error) {
+	b, err := brief(ctx, l.job, l.guide, l.start.tree)
+	if err != nil {
+		return nil, nil, err
+	}
+	attach, stop, err := skill.Serve(l.guide)
+	if err != nil {
+		return nil, nil, err
+	}
+	if l.job.Worker.IsProgram() {
+		return &program{loop: l, tree: l.start.tree, attach: attach}, stop, nil
+	}
+	w := agent.New(l.job, agent.Options{Key: l.key, Sample: l.sample, Tree: l.start.tree, Edits: l.edits, Lint: l.lint, Guide: l.guide, Attach: attach,
+		Briefing: func(room int) string { return render("task", b.within(room)) },
+		Passes: func(tree workspace.Tree) (bool, error) {
+			found, _, err := l.check(ctx, tree)
+			return found.Passed, err
+		}})
+	return w, func() { w.Close(); stop() }, nil
+}
+
+// check tests a tree, and says whether it changes more files than the shape
+// allows. The findings are journalled, so that a flaky test cannot send a replay down another road.
+func (l loop) check(ctx context.Context, tree workspace.Tree) (found maker.Findings, wide bool, err error) {
+	step, err := l.job.Journal.Step(l.key+"/check/"+string(tree), func() (maker.Step, error) {
+		found, err := l.job.Checks.Test(ctx, tree)
+		if err != nil {
+			return maker.Step{}, err
+		}
+		found.Failures = nil
+		summary := "checked: passes"
+		if !found.Passed {
+			summary = fmt.Sprintf("checked: %d red, %d broken (%s)", found.Red, found.Broken, found.Category)
+		}
+		encoded, err := json.Marshal(found)
+		return maker.Step{Kind: "round", Sample: l.sample, Summary: summary, Tree: tree, Result: string(encoded)}, err
+	})
+	if err != nil {
+		return found, false, err
+	}
+	if err := json.Unmarshal([]byte(step.Result), &found); err != nil || l.job.Limits.Paths == 0 {
+		return found, false, err
+	}
+	changes, err := l.job.Repo.Changes(ctx, l.job.Start, tree)
+	return found, len(changes) > l.job.Limits.Paths, err
+}

@@ -1,0 +1,29 @@
+// Package shape owns how much belay steers an attempt: it runs the bounded and
+// thin loops over an agent program or a model API, applies the escalation rule,
+// and hands light work to the pipeline.
+package shape
+
+import (
+	"context"
+
+	"github.com/belay/belay/internal/maker"
+	"github.com/belay/belay/internal/maker/agent"
+	"github.com/belay/belay/internal/maker/shape/pipeline"
+	"github.com/belay/belay/internal/policy"
+)
+
+// Run does one attempt's work in a shape. The Outcome holds the best tree so far, also beside an error.
+func Run(ctx context.Context, shape policy.Shape, job *maker.Job) (maker.Outcome, error) {
+	if shape == policy.Pipeline {
+		return pipeline.Run(ctx, job)
+	}
+	l := loop{job: job, key: "work", start: candidate{job.Start, job.Findings}, guide: job.Guide, edits: agent.AnyEdits}
+	if shape == policy.Bounded {
+		l.edits, l.lint = agent.ReplaceEdits, true
+		if thinks := job.Worker.Thinks; thinks != nil && !*thinks && job.Limits.Samples > 1 {
+			return fanout(ctx, l)
+		}
+	}
+	end, err := l.iterate(ctx, job.Limits.Rounds)
+	return end.Outcome, err
+}
