@@ -1,0 +1,134 @@
+package runner
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const maxDiagnostics = 50_000
+
+var (
+	// located matches file:line:column: message, and the forms of tsc and Maven.
+	located = pattern(`^(?:\[ERROR\] +|vet: )?([^\s:(][^:]*?)(?::(\d+)(?::\d+)?(?::| -)|\((\d+),\d+\):|:\[(\d+),\d+\]) +(\S.*)$`)
+	// arrow matches the place under a heading, as rustc and ruff print it.
+	arrow = pattern(`^ *--> (.+?):(\d+):\d+$`)
+	// stylish matches ESLint's rows under a file's name.
+	stylish = pattern(`^ +(\d+):\d+ +(error +.*)$`)
+	// linted matches the messages of tsc, ruff, mypy and golangci-lint, which no test runner prints.
+	linted = pattern(`^error TS\d+: |^[A-Z]{1,5}\d{3,4}:? |^error: .*  \[[a-z-]+\]$|\S \([a-z][a-z0-9]+\)$`)
+	aside  = pattern(`^(note|hint|help|info|warning)\b|^in [\w<>]+$`)
+	// lineNumber matches a line that a message cites, as in "already defined on line 3".
+	lineNumber = pattern(`\b(lines? |\.\w+:)\d+([:-]\d+)?`)
+)
+
+// diagnosticParser collects each complaint that names a line of a file in the tree.
+type diagnosticParser struct {
+	src *source
+	// found holds paths as they were printed, since the command's folder is known only after it ends.
+	found             []Diagnostic
+	previous, heading string
+	// javac is set once Maven has said that the errors are its compiler's.
+	javac bool
+}
+
+func (p *diagnosticParser) line(line string) {
+	previous := p.previous
+	p.previous = line
+	if strings.HasPrefix(line, "/") {
+		p.heading = line
+	}
+	if strings.HasPrefix(line, "[ERROR] COMPILATION ERROR") {
+		p.javac = true
+	}
+	// Maven puts the name that javac could not find on the next line.
+	if symbol, ok := strings.CutPrefix(strings.TrimPrefix(line, "[ERROR] "), "  symbol: "); ok && len(p.found) > 0 {
+		last := &p.found[len(p.found)-1]
+		last.Message = label(last.Message + ": " + strings.TrimSpace(symbol))
+	}
+	if !strings.Contains(line, ":") || len(p.found) >= maxDiagnostics {
+		return
+	}
+	if line[0] == ' ' {
+		if m := arrow().FindStringSubmatch(line); m != nil && previous != "" && previous[0] != ' ' {
+			p.add(m[1], m[2], previous)
+		} else if m := stylish().FindStringSubmatch(line); m != nil {
+			p.add(p.heading, m[1], strings.Join(strings.Fields(m[2]), " "))
+		}
+	} else if p.namesFile(line) {
+		if m := located().FindStringSubmatch(line); m != nil {
+			p.add(m[1], m[2]+m[3]+m[4], m[5])
+		}
+	}
+}
+
+// namesFile is a quick test that spares the pattern almost every line of a long log.
+func (p *diagnosticParser) namesFile(line string) bool {
+	head, _, _ := strings.Cut(strings.TrimPrefix(line, "vet: "), ":")
+	if at := strings.LastIndexByte(head, '('); at > 0 && strings.HasSuffix(head, ")") {
+		head = head[:at]
+	}
+	return len(p.src.byName[path.Base(head)]) > 0
+}
+
+func (p *diagnosticParser) add(file, line, message string) {
+	if n, err := strconv.Atoi(line); err == nil && !aside().MatchString(message) {
+		p.found = append(p.found, Diagnostic{File: label(file), Line: n, Message: label(message)})
+	}
+}
+
+// resolved is what was found, in the repository's paths, without repeats.
+func (p *diagnosticParser) resolved() (all []Diagnostic) {
+	seen := map[Diagnostic]bool{}
+	for _, d := range p.found {
+		if d.File = p.src.find(d.File, ""); d.File != "" && !seen[d] {
+			seen[d] = true
+			all = append(all, d)
+		}
+	}
+	return all
+}
+
+// addDiagnostics counts a known linter's complaints always. Any other
+// file:line could be a test's trace, so it counts only where nothing else explains the failure.
+func (r *reading) addDiagnostics(p *diagnosticParser) {
+	explained := r.anyFailed() || len(r.BuildErrors) > 0
+	repeats := map[string]int{}
+	for _, d := range p.resolved() {
+		if explained && !linted().MatchString(d.Message) {
+			continue
+		}
+		id := d.File + ": " + lineNumber().ReplaceAllString(strings.Replace(d.Message, " [*]", "", 1), "${1}N")
+		if repeats[id]++; repeats[id] > 1 {
+			id = fmt.Sprintf("%s #%d", id, repeats[id])
+		}
+		if r.Diagnostics == nil {
+			r.Diagnostics = map[string]Diagnostic{}
+		}
+		r.Diagnostics[id] = d
+	}
+}
+
+// addJavaBuild makes javac's errors under Maven a build error of their module.
+func (r *reading) addJavaBuild(p *diagnosticParser) {
+	if !p.javac {
+		return
+	}
+	b := BuildError{Runner: maven}
+	var trace excerpt
+	for _, d := range p.resolved() {
+		if !strings.HasSuffix(d.File, ".java") {
+			continue
+		}
+		b.Scope = r.src.nearest(d.File, "pom.xml")
+		trace.add(fmt.Sprintf("%s:%d: %s", d.File, d.Line, d.Message))
+		if strings.Contains(d.File, "src/test/") && !slices.Contains(b.Files, d.File) {
+			b.Files = append(b.Files, d.File)
+		}
+	}
+	if b.Output = trace.String(); b.Scope != "" {
+		r.broke(b)
+	}
+}

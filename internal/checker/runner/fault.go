@@ -1,0 +1,199 @@
+package runner
+
+import (
+	_ "embed"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/belay/belay/internal/host/text"
+)
+
+// FaultKind is why a command could not say anything about the code.
+type FaultKind string
+
+// The kinds of fault.
+const (
+	MissingTool FaultKind = "missing_tool"
+	Usage       FaultKind = "usage"
+	NoTests     FaultKind = "no_tests"
+	Connection  FaultKind = "connection"
+	Dependency  FaultKind = "dependency"
+)
+
+// Fault is a failure of the command or its surroundings, not of the code.
+type Fault struct {
+	Kind FaultKind `json:"kind"`
+	// Cause is one line, and Remedy the next step.
+	Cause  string `json:"cause"`
+	Remedy string `json:"remedy"`
+}
+
+//go:embed faults.toml
+var faultsTOML []byte
+
+type sign struct {
+	Kind   FaultKind
+	Has    []string
+	Match  *regexp.Regexp
+	Remedy string
+}
+
+var knownSigns = sync.OnceValue(func() []sign { return mustDecode[struct{ Sign []sign }](faultsTOML).Sign })
+
+// mustDecode reads one of this package's embedded tables.
+func mustDecode[T any](data []byte) (table T) {
+	if err := toml.Unmarshal(data, &table); err != nil {
+		panic(err)
+	}
+	return table
+}
+
+func (s sign) in(line string) bool {
+	return slices.ContainsFunc(s.Has, func(has string) bool { return strings.Contains(line, has) }) && s.Match.MatchString(line)
+}
+
+func newFault(kind FaultKind, cause string) *Fault {
+	at := slices.IndexFunc(knownSigns(), func(s sign) bool { return s.Kind == kind })
+	return &Fault{Kind: kind, Cause: text.Line(cause, 300), Remedy: knownSigns()[at].Remedy}
+}
+
+// signLines bounds the search. A command that cannot run says so at once, or else last.
+const signLines = 2000
+
+// signs holds the first line of each kind in a command's output.
+type signs struct {
+	first map[FaultKind]string
+	lines int
+}
+
+func (s *signs) line(line string) {
+	if s.lines++; s.lines > signLines {
+		return
+	}
+	for _, known := range knownSigns() {
+		if s.first[known.Kind] == "" && known.in(line) {
+			if s.first == nil {
+				s.first = map[FaultKind]string{}
+			}
+			s.first[known.Kind] = line
+		}
+	}
+}
+
+// fault tells a command that could not run from one that found something wrong.
+func (r *reading) fault(seen *signs) *Fault {
+	seen.lines = 0
+	eachLine(strings.NewReader(r.Tail), seen.line)
+	if r.anyFailed() {
+		return r.faultInTests()
+	}
+	if f := r.faultInBuild(seen); f != nil || len(r.BuildErrors) > 0 {
+		return f
+	}
+	if r.Exit != 0 {
+		for _, known := range knownSigns() {
+			cause := seen.first[known.Kind]
+			// Beside real findings, only a tool that is plainly absent counts.
+			found := len(r.Diagnostics) > 0 && !strings.Contains(cause, ": E902 ") || len(r.Tests) > 0 && known.Kind != MissingTool && known.Kind != Usage
+			if cause != "" && !found {
+				return newFault(known.Kind, cause)
+			}
+		}
+	}
+	switch {
+	case r.Exit == 126 || r.Exit == 127:
+		return newFault(MissingTool, fmt.Sprintf("the command exited with %d: %s", r.Exit, r.Tail[strings.LastIndexByte(r.Tail, '\n')+1:]))
+	case len(r.Tests) == 0 && len(r.Diagnostics) == 0 && len(r.started) > 0 && (r.Exit == 0 || r.Exit == 5): // 5 is pytest's and unittest's code for it
+		return newFault(NoTests, "the command ran no test")
+	}
+	return nil
+}
+
+// faultInTests reports a refused connection if that is what stopped every failed test.
+// One that an assertion merely quotes is the test's subject.
+func (r *reading) faultInTests() *Fault {
+	cause := ""
+	for _, id := range r.Failed() {
+		t := r.Tests[id]
+		if line := refused(t.Message + "\n" + t.Output); line != "" {
+			cause = line
+		} else if t.Output != "" && !strings.Contains(t.Output, "subtest") { // a parent fails with no trace of its own
+			return nil
+		}
+	}
+	if cause == "" {
+		return nil
+	}
+	return newFault(Connection, cause)
+}
+
+var (
+	refusedConnection = pattern(`connect: connection refused|\bconnect ECONNREFUSED|\[Errno \d+\] Conn|ConnectException|Connection refused( \(os error|$|")|failed: Connection refused|Error \d+ connecting|Connection to \S+ refused`)
+	comparison        = pattern(`(?i)\b(assert|expected|want)\b|AssertionError`)
+	missingPython     = pattern(`No module named '(\w+)'`)
+	missingNode       = pattern(`Cannot find (?:module|package) '((?:@[\w.-]+/)?\w[\w.-]*)`)
+)
+
+func refused(trace string) string {
+	for line := range strings.SplitSeq(trace, "\n") {
+		if refusedConnection().MatchString(line) && !comparison().MatchString(line) {
+			return line
+		}
+	}
+	return ""
+}
+
+// faultInBuild finds a dependency that the project declares and the machine
+// lacks. A module that nothing declares is one that the task is to write.
+func (r *reading) faultInBuild(seen *signs) *Fault {
+	traces := []string{r.Tail}
+	if len(r.BuildErrors) > 0 {
+		if cause := seen.first[Dependency]; cause != "" {
+			return newFault(Dependency, cause)
+		}
+		traces = nil
+		for _, b := range r.BuildErrors {
+			traces = append(traces, b.Output)
+		}
+	} else if r.Exit == 0 {
+		return nil
+	}
+	for _, trace := range traces {
+		if line := refused(trace); line != "" {
+			return newFault(Connection, line)
+		}
+		if m := missingNode().FindStringSubmatch(trace); m != nil && r.src.declares(`"`+regexp.QuoteMeta(m[1])+`"\s*:`, "package.json") {
+			return newFault(Dependency, m[0]+"'")
+		}
+		m := missingPython().FindStringSubmatch(trace)
+		if m == nil {
+			continue
+		}
+		if own := slices.Concat(r.src.endingIn(m[1]+"/__init__.py"), r.src.endingIn(m[1]+".py")); len(own) > 0 {
+			dir := path.Dir(strings.TrimSuffix(own[0], "/__init__.py"))
+			return &Fault{Kind: Dependency, Cause: m[0] + ", though " + own[0] + " exists",
+				Remedy: "install the project into its environment, or start the command with PYTHONPATH=" + dir}
+		}
+		name := `(?im)(^|[\[,]\s*["']|^\s+["']?)(py|python-)?` + strings.ReplaceAll(m[1], "_", "[-_]") + `\s*($|["'\[<>=~!;])`
+		if r.src.declares(name, "pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "*requirements*.txt") {
+			return newFault(Dependency, m[0])
+		}
+	}
+	return nil
+}
+
+func (s *source) declares(expr string, manifests ...string) bool {
+	dependency := regexp.MustCompile(expr)
+	return slices.ContainsFunc(s.files, func(file string) bool {
+		return slices.ContainsFunc(manifests, func(glob string) bool {
+			ok, _ := path.Match(glob, path.Base(file))
+			return ok && dependency.MatchString(s.read(file))
+		})
+	})
+}

@@ -1,0 +1,115 @@
+package runner
+
+import (
+	"embed"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+//go:embed hooks
+var hooks embed.FS
+
+// hooksDir is the hooks' folder in a site's scratch space. It has one name, as some build caches depend on PATH.
+const hooksDir = "hooks"
+
+// plan tells the hooks what to run. Its paths are absolute, as the command sees them.
+type plan struct {
+	// Files are the test files that suffice. With none, everything runs.
+	Files []string `json:"files"`
+	// Also holds, by file, tests that run whatever the command's filters say.
+	Also map[string][]string `json:"also"`
+	// Alone says that nothing else need run.
+	Alone bool `json:"alone"`
+}
+
+// installHooks writes the hooks and this run's plan, in place of anything that an earlier command left.
+func installHooks(scratch *os.Root, src *source, spec Spec) error {
+	files := planFiles(src, spec)
+	err := fs.WalkDir(hooks, hooksDir, func(name string, d fs.DirEntry, err error) error {
+		if err == nil && !d.IsDir() {
+			files[strings.TrimPrefix(name, hooksDir+"/")], err = hooks.ReadFile(name)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	for _, tool := range []string{"go", "cargo", "node", "mvn"} {
+		files[tool+"/"+tool] = files["shims/shim.sh"]
+	}
+	files["reports/cwd"] = nil
+	if err := scratch.RemoveAll(hooksDir); err != nil {
+		return err
+	}
+	// A child forked while a script is open for writing would make it "text file busy".
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	for name, data := range files {
+		name = path.Join(hooksDir, name)
+		if err := errors.Join(scratch.MkdirAll(path.Dir(name), 0o755), scratch.WriteFile(name, data, 0o755)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func planFiles(src *source, spec Spec) map[string][]byte {
+	p := plan{Files: []string{}, Also: map[string][]string{}}
+	goOnly, goAlso, lists := map[string][]string{}, map[string][]string{}, map[string]string{}
+	for _, id := range spec.Only {
+		place, name, _ := strings.Cut(id, "::")
+		if src.has(place) {
+			p.Files = append(p.Files, src.abs(place))
+		} else if neighbours := src.goNeighbours(place, name); len(neighbours) > 0 {
+			goOnly[place] = append(goOnly[place], neighbours...)
+		}
+	}
+	narrow := len(goOnly) > 0
+	if spec.Canary != nil {
+		p.Alone = spec.Canary.trial
+		for _, bird := range spec.Canary.birds {
+			file := bird.spot.File
+			p.Also[src.abs(file)] = append(p.Also[src.abs(file)], bird.selector)
+			lists[languageOf(file)] += bird.selector + "\n"
+			if languageOf(file) == "go" {
+				goAlso[path.Dir(file)] = append(goAlso[path.Dir(file)], bird.selector)
+			} else if len(p.Files) > 0 {
+				p.Files = append(p.Files, src.abs(file))
+			}
+		}
+	}
+	slices.Sort(p.Files)
+	p.Files = slices.Compact(p.Files)
+
+	var goPlan strings.Builder
+	packages := maps.Clone(goOnly)
+	maps.Copy(packages, goAlso)
+	for dir := range packages {
+		goPlan.WriteString(src.abs(dir) + "\n" + goPattern(goOnly[dir]) + "\n" + goPattern(goAlso[dir]) + "\n")
+	}
+	encoded, _ := json.Marshal(p) // strings always encode
+	files := map[string][]byte{"plan.json": encoded, "go.plan": []byte(goPlan.String()),
+		"cargo.plan": []byte(lists["rust"]), "js.plan": []byte(lists["js"]), "java.plan": []byte(lists["java"])}
+	for marker, on := range map[string]bool{"narrow": narrow, "alone": p.Alone} {
+		if on {
+			files[marker] = nil
+		}
+	}
+	return files
+}
+
+// goPattern matches exactly these tests. It is empty for none, and for more than one argument can hold.
+func goPattern(names []string) string {
+	pattern := "^(" + strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), "|") + ")$"
+	if len(names) == 0 || len(pattern) > 64<<10 {
+		return ""
+	}
+	return pattern
+}

@@ -1,0 +1,31 @@
+// Writes test events for belay, one JSON object a line.
+'use strict';
+const { openSync, readFileSync, writeSync } = require('fs');
+const path = require('path');
+
+const { stringify } = JSON;
+const KEEP = 4000;
+const hooks = path.dirname(__dirname);
+
+/** @type {{files: string[], also: Record<string, string[]>}} */
+exports.plan = JSON.parse(readFileSync(path.join(hooks, 'plan.json'), 'utf8'));
+
+/**
+ * Opens a report. Each event is written at once, so a crash loses none.
+ * @param {string} runner
+ */
+exports.open = (runner) => {
+  const fd = openSync(path.join(hooks, 'reports', `events.${process.pid}.${process.hrtime.bigint()}`), 'a');
+  /** @type {(status: string, file: string, names: string[], message?: unknown, output?: unknown) => void} */
+  const emit = (status, file, names, message = '', output = '') => {
+    const trace = String(output);
+    writeSync(fd, stringify({
+      runner, status, file,
+      name: names.join(' > ').slice(0, KEEP),
+      message: String(message).slice(0, KEEP),
+      output: trace.length > 2 * KEEP ? `${trace.slice(0, KEEP)}\n…\n${trace.slice(-KEEP)}` : trace,
+    }) + '\n');
+  };
+  emit('started', '', []);
+  return emit;
+};

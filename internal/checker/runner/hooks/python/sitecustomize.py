@@ -1,0 +1,35 @@
+"""Instruments unittest when a program imports it, then runs the sitecustomize that this one hides."""
+
+from __future__ import annotations
+
+import os
+import sys
+from importlib.machinery import ModuleSpec, PathFinder
+from types import ModuleType
+
+HERE = os.path.dirname(__file__)
+
+
+class Finder:
+    """Importing unittest here instead would slow every Python process down."""
+
+    def find_spec(self, name: str, path: list[str] | None = None, target: object = None) -> ModuleSpec | None:
+        if name == "unittest.main" and "BELAY_REPORTS" in os.environ and HERE in sys.path:
+            from unittest import runner
+
+            from belay_unittest import instrument
+
+            instrument(runner)
+        return None
+
+
+def run_hidden() -> None:
+    spec = PathFinder.find_spec("sitecustomize", sys.path[sys.path.index(HERE) + 1 :])
+    if spec and spec.loader:
+        module = ModuleType("sitecustomize")
+        module.__file__ = spec.origin
+        spec.loader.exec_module(module)
+
+
+sys.meta_path.insert(0, Finder())  # type: ignore[arg-type]
+run_hidden()

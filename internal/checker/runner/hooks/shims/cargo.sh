@@ -1,0 +1,31 @@
+# shellcheck shell=sh disable=SC2154 # shim.sh sets hooks and real
+# Makes cargo test name each test and run every target, and keeps its output as a report.
+for arg; do
+	case $arg in
+	+* | -*) ;;
+	test | t) testing=1 && break ;;
+	*) break ;;
+	esac
+done
+[ -n "${testing:-}" ] || return 0
+
+command=$arg exact=''
+for arg; do
+	shift
+	case $arg in
+	-q | --quiet | --no-fail-fast) continue ;;
+	--exact) exact=1 ;;
+	"$command") set -- "$@" "$arg" && command='' && arg=--no-fail-fast ;;
+	esac
+	set -- "$@" "$arg"
+done
+[ -z "$exact" ] || while read -r name; do set -- "$@" "$name"; done <"$hooks/cargo.plan"
+
+unset BELAY_REPORTS
+report=$(mktemp "$hooks/reports/cargo.XXXXXX")
+pwd -P >"$report"
+{
+	CARGO_TERM_QUIET=false "$real" "$@" 2>&1
+	echo $? >"$hooks/status.$$"
+} | tee -a "$report"
+exit "$(cat "$hooks/status.$$")"

@@ -1,0 +1,14 @@
+#!/bin/sh
+# Stands in for go, cargo, node or mvn, as HOOKS/TOOL/TOOL. The real tool is
+# the next one on PATH, so version managers and other shims keep working.
+tool=${0##*/}
+hooks=${0%/*/*}
+rest=:$PATH:
+rest=${rest##*":$hooks/$tool:"}
+real=$(PATH=${rest%:} command -v "$tool") || {
+	echo "$tool: command not found" >&2
+	exit 127
+}
+# shellcheck source=/dev/null
+[ -z "${BELAY_REPORTS:-}" ] || . "$hooks/shims/$tool.sh"
+exec "$real" "$@"

@@ -1,0 +1,117 @@
+package runner
+
+import (
+	"io"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+)
+
+const (
+	maxFiles      = 1 << 20
+	maxSourceSize = 4 << 20
+)
+
+// source is the tree that a command runs on. It turns the paths that runners print into the repository's own.
+type source struct {
+	fsys fs.FS
+	// root is the tree's absolute path as the command sees it, and cwd the command's folder in it.
+	root, cwd string
+	files     []string
+	byName    map[string][]string
+	goFuncs   map[string]map[string]string
+}
+
+func newSource(fsys fs.FS, root string) *source {
+	s := &source{fsys: fsys, root: root, cwd: ".", byName: map[string][]string{}, goFuncs: map[string]map[string]string{}}
+	_ = fs.WalkDir(fsys, ".", func(name string, d fs.DirEntry, err error) error { // what cannot be read cannot be named
+		switch {
+		case err != nil:
+		case len(s.files) >= maxFiles:
+			return fs.SkipAll
+		case d.IsDir() && slices.Contains([]string{".git", "node_modules", ".venv", "site-packages", "__pycache__"}, d.Name()):
+			return fs.SkipDir
+		case d.Type().IsRegular():
+			s.files = append(s.files, name)
+			s.byName[d.Name()] = append(s.byName[d.Name()], name)
+		}
+		return nil
+	})
+	return s
+}
+
+func (s *source) has(name string) bool { return slices.Contains(s.byName[path.Base(name)], name) }
+
+func (s *source) abs(name string) string { return path.Join(s.root, name) }
+
+// rel is an absolute path from the root, or unchanged if it lies outside.
+func (s *source) rel(name string) string {
+	name = path.Clean(name)
+	if name == s.root {
+		return "."
+	}
+	return strings.TrimPrefix(name, s.root+"/")
+}
+
+// find returns the file that a printed path means, or "". A relative path is
+// tried from near, from the command's folder, and as the end of just one file's path.
+func (s *source) find(name, near string) string {
+	name = strings.TrimPrefix(name, "file://")
+	if path.IsAbs(name) {
+		if name = s.rel(name); s.has(name) {
+			return name
+		}
+		return ""
+	}
+	for _, dir := range []string{near, s.cwd, "."} {
+		if joined := path.Join(dir, name); dir != "" && s.has(joined) {
+			return joined
+		}
+	}
+	if found := s.endingIn(strings.TrimLeft(path.Clean(name), "./")); len(found) == 1 {
+		return found[0]
+	}
+	return ""
+}
+
+func (s *source) endingIn(suffix string) []string {
+	return slices.DeleteFunc(slices.Clone(s.byName[path.Base(suffix)]), func(name string) bool {
+		return !strings.HasSuffix("/"+name, "/"+suffix)
+	})
+}
+
+// under lists the files below a folder whose names end in suffix.
+func (s *source) under(dir, suffix string) (found []string) {
+	for _, name := range s.files {
+		if strings.HasSuffix(name, suffix) && (dir == "." || strings.HasPrefix(name, dir+"/")) {
+			found = append(found, name)
+		}
+	}
+	return found
+}
+
+// nearest is the closest folder above a file that holds the manifest, or the root.
+func (s *source) nearest(file, manifest string) string {
+	dir := path.Dir(file)
+	for dir != "." && dir != "/" && !s.has(path.Join(dir, manifest)) {
+		dir = path.Dir(dir)
+	}
+	return dir
+}
+
+func (s *source) read(name string) string { return readSource(s.fsys, name) }
+
+// readSource is a regular file's text, or "". The command may have put a pipe in its place.
+func readSource(fsys fs.FS, name string) string {
+	if info, err := fs.Stat(fsys, name); err != nil || !info.Mode().IsRegular() || info.Size() > maxSourceSize {
+		return ""
+	}
+	f, err := fsys.Open(name)
+	if err != nil {
+		return ""
+	}
+	defer f.Close()
+	data, _ := io.ReadAll(io.LimitReader(f, maxSourceSize)) // a short read only loses a location
+	return string(data)
+}
