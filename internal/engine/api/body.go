@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/engine"
+	"github.com/belay/belay/internal/host/config"
 	"github.com/tidwall/gjson"
 )
 
@@ -45,6 +46,9 @@ func compose(w wire, p engine.Projection, req engine.Request) object {
 	if streams {
 		body["stream"] = stream
 	}
+	if _, renamed := body["max_completion_tokens"]; renamed && p.Wire() == config.Chat {
+		w.limit = "max_completion_tokens"
+	}
 	body.limitOutput(w.limit, outputLimit(p, req))
 	return body
 }
@@ -55,9 +59,7 @@ func (o object) limitOutput(field string, limit int) {
 			limit = min(limit, asked)
 		}
 	}
-	if _, renamed := o["max_completion_tokens"]; !renamed || field != "max_tokens" {
-		o.set(field, limit)
-	}
+	o.set(field, limit)
 	for _, path := range lengthFields {
 		if o.remove(path) {
 			o.set(path, limit)

@@ -103,8 +103,7 @@ func (e endpoint) read(w wire, req engine.Request, got answer) (engine.Reply, er
 		fault.Window = window
 		return engine.Reply{Usage: reply.Usage, ReportedUSD: reply.ReportedUSD}, fault
 	}
-	reply = estimated(req, reply)
-	return tidy(req, reply), nil
+	return e.tidy(req, estimated(req, reply)), nil
 }
 
 // estimated fills in the usage that the server left out, and says so.
@@ -124,11 +123,11 @@ func estimated(req engine.Request, r engine.Reply) engine.Reply {
 
 // tidy makes Text what every server should have sent: no reasoning, no echo
 // of the prefill, nothing past a stop sequence.
-func tidy(req engine.Request, r engine.Reply) engine.Reply {
+func (e endpoint) tidy(req engine.Request, r engine.Reply) engine.Reply {
 	if req.Prefill != "" {
 		r.Text = strings.TrimPrefix(r.Text, req.Prefill)
 	} else {
-		r.Text = withoutReasoning(r.Text)
+		r.Text = withoutReasoning(r.Text, e.Reasons() && r.Opaque == nil)
 	}
 	for _, stop := range req.Stop {
 		if before, _, found := strings.Cut(r.Text, stop); found && stop != "" {
@@ -139,8 +138,12 @@ func tidy(req engine.Request, r engine.Reply) engine.Reply {
 	return r
 }
 
-// withoutReasoning drops a leading block of thought. A tag anywhere else may be the file being edited.
-func withoutReasoning(text string) string {
+// withoutReasoning drops a leading block of thought. A tag anywhere else may be
+// the file being edited. Where thought is expected, the server's template may have opened the block.
+func withoutReasoning(text string, expected bool) string {
+	if before, _, closed := strings.Cut(text, "\n</think>\n"); expected && closed && !strings.Contains(before, "<think>") {
+		text = "<think>" + text
+	}
 	for _, tag := range []string{"think", "thinking", "thought"} {
 		if rest, opened := strings.CutPrefix(strings.TrimSpace(text), "<"+tag+">"); opened {
 			if !strings.Contains(rest, "</"+tag+">") {

@@ -143,6 +143,8 @@ func (e endpoint) advice(kind engine.FaultKind, c complaint) string {
 		return "check base_url, or get the model with \"ollama pull " + e.Model + "\""
 	case kind == engine.Unreachable:
 		return "check base_url and model"
+	case kind == engine.TooLong:
+		return "set this engine's window to what its server reads, or give the model a longer context"
 	case c.lacksTools():
 		return "set tools = false for this engine"
 	}

@@ -20,8 +20,7 @@ import (
 // attempts share, the turn that the previous call ended on, and the last.
 // It streams, since the vendor drops a connection that idles through a long reply.
 func encodeMessages(p engine.Projection, req engine.Request) object {
-	var turns []object
-	var userEnds []object
+	var turns, userEnds []object
 	for _, m := range req.Messages {
 		role, blocks := engine.User, messageBlocks(m)
 		if len(blocks) == 0 {
