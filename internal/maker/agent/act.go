@@ -46,8 +46,10 @@ func (w *Worker) act(ctx context.Context, a action) (Stop, error) {
 		r.Status += "\n" + render("last call", nil)
 	}
 	w.memory.tell(w.sigma, w.observe(a.Tool, r.Status, r.Output))
+	w.memory.shows(fingerprint)
+	w.acted = w.acted || !r.Refused
 	// A result that has been dropped may be fetched again, but not with the same notes: that is a circle.
-	repeated := w.memory.repeats(fingerprint, inView) || w.memory.mode == maker.State && w.actions.Repeats(fingerprint+fmt.Sprint(w.sigma.Notes))
+	repeated := slices.Contains(inView, fingerprint) || w.memory.mode == maker.State && w.actions.Repeats(fingerprint+fmt.Sprint(w.sigma.Notes))
 	if a.Tool == "edit" && !r.Refused {
 		w.edits.Progress()
 	}

@@ -1,9 +1,12 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
+	"math"
 
 	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/host/text"
@@ -48,7 +51,8 @@ func (w *Worker) call(ctx context.Context) (engine.Reply, error) {
 }
 
 func (w *Worker) request() engine.Request {
-	r := engine.Request{System: w.memory.procedure, Messages: w.memory.messages(), Seed: w.job.Attempt*1_000_000 + w.Sample*1000 + w.calls}
+	r := engine.Request{System: w.memory.procedure, Messages: w.memory.messages()}
+	r.Seed = int(crc32.ChecksumIEEE(fmt.Append(nil, w.job.Attempt, w.Key, w.calls)) >> 1)
 	if terms := w.terms(); terms.JSON {
 		r.Schema = state.ReplySchema
 	} else if terms.Native {
@@ -66,21 +70,21 @@ func (w *Worker) fit() error {
 	m := &w.memory
 	before := sizeOf(w.request())
 	fixed := before - m.size()
+	room := w.window.room() - fixed
+	if !m.structured() {
+		room -= len(w.ask())
+	}
 	folded := m.settle(w.sigma)
-	if room := w.window.room() - fixed; m.size() > room {
-		if m.asked {
-			room = room * 3 / 4
-		} else if !m.structured() {
-			room -= len(w.ask())
-		}
-		folded = m.cut(w.sigma, room, m.ignored > 0 || m.structured()) || folded
+	full := len(m.turns) > 0 && m.size()+m.largestTurn() > room
+	if m.size() > room {
+		folded = m.cut(w.sigma, room) || folded
 	}
 	if folded {
 		if err := w.note("fold", fmt.Sprintf("folded the transcript: %d bytes to %d", before, fixed+m.size()), w.sigma.String()); err != nil {
 			return err
 		}
 	}
-	if !m.structured() && !m.asked && w.foldIsDue(fixed) {
+	if pays := m.mode == maker.Auto && w.foldPays(); (full || pays) && m.mayAsk() {
 		m.ask(w.ask())
 	}
 	return nil
@@ -88,20 +92,11 @@ func (w *Worker) fit() error {
 
 func (w *Worker) ask() string { return render("fold", w.terms()) }
 
-// foldIsDue reports whether the window is nearly full or, under auto, a fold pays.
-func (w *Worker) foldIsDue(fixed int) bool {
-	m, room := &w.memory, w.window.room()
-	full := len(m.turns) > 0 && fixed+m.size() > room-room/8
-	if m.mode != maker.Auto {
-		return full && m.mayAsk()
-	}
-	left := w.job.Limits.Steps - w.steps
-	if w.job.Limits.Steps == 0 {
-		left = w.steps + 1
-	}
-	pays := m.meter.Pays(*w.job.Worker.Price, state.Sizes{Transcript: w.window.tokens(m.size()), State: w.window.tokens(w.sigma.Size()),
-		Ask: w.window.tokens(len(w.ask())), Patch: w.window.tokens(m.expectedPatch())}, left)
-	return (full || pays) && m.mayAsk()
+func (w *Worker) foldPays() bool {
+	m, tokens := &w.memory, w.window.tokens
+	left := cmp.Or(w.job.Limits.Steps, math.MaxInt) - w.steps
+	return m.meter.Pays(*w.job.Worker.Price, state.Sizes{Transcript: tokens(m.size()), State: tokens(w.sigma.Size()),
+		Ask: tokens(len(w.ask())), Patch: tokens(m.expectedPatch())}, left)
 }
 
 // reject answers a reply that cannot be acted on. Nothing has changed and nothing has run.
@@ -111,7 +106,7 @@ func (w *Worker) reject(reply engine.Reply, problem error) (Stop, error) {
 		return Stop{}, err
 	}
 	if w.replies.Fail("reply") {
-		return Stop{Rule: policy.RuleSameFailure, CannotLoop: !cutOff, Answer: reply.Text,
+		return Stop{Rule: policy.RuleSameFailure, CannotLoop: !cutOff,
 			Reason: fmt.Sprintf("%d replies in a row could not be used; the last: %s", policy.SameFailureLimit, why)}, nil
 	}
 	w.memory.refuse(w.sigma, reply, why)

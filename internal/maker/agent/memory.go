@@ -10,7 +10,6 @@ import (
 	"github.com/belay/belay/internal/host/text"
 	"github.com/belay/belay/internal/maker"
 	"github.com/belay/belay/internal/maker/state"
-	"github.com/belay/belay/internal/policy"
 )
 
 // memory is what a worker is sent: the procedure, an opening message and the
@@ -124,15 +123,8 @@ func (t *turn) add(content string) {
 	}
 }
 
-// repeats records an action in the latest turn, and reports whether its result was in view already.
-func (m *memory) repeats(action string, earlier []string) bool {
-	var streak policy.Streak
-	for _, seen := range earlier {
-		streak.Repeats(seen)
-	}
-	m.latest().inView = append(m.latest().inView, action)
-	return streak.Repeats(action)
-}
+// shows notes that the latest turn holds an action's result.
+func (m *memory) shows(action string) { m.latest().inView = append(m.latest().inView, action) }
 
 // inView lists the actions whose results the worker can see.
 func (m *memory) inView() []string {
@@ -143,7 +135,14 @@ func (m *memory) inView() []string {
 	return all
 }
 
-func (m *memory) mayAsk() bool { return m.wait == 0 }
+func (m *memory) largestTurn() (size int) {
+	for _, t := range m.turns {
+		size = max(size, sizeOfMessages(t.messages))
+	}
+	return size
+}
+
+func (m *memory) mayAsk() bool { return !m.structured() && !m.asked && m.wait == 0 }
 
 // ask requests a patch with the next action, so that a fold costs no call of its own.
 func (m *memory) ask(request string) {
@@ -169,11 +168,11 @@ func (m *memory) settle(sigma state.State) bool {
 }
 
 // cut makes the messages fit in room, and reports whether any turn was lost.
-// The oldest turns go first; deep takes more than it must, so that the next
-// cut, and the cache's next miss, is far off.
-func (m *memory) cut(sigma state.State, room int, deep bool) bool {
+// The oldest turns go first. Unless a patch is about to be asked for, more go
+// than must, so that the next cut, and the cache's next miss, is far off.
+func (m *memory) cut(sigma state.State, room int) bool {
 	before, target := len(m.turns), room
-	if deep {
+	if !m.mayAsk() {
 		target = room / 2
 	}
 	for len(m.turns) > 0 && m.size() > target {

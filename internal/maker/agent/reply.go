@@ -25,6 +25,8 @@ type intent struct {
 	text, reason string
 }
 
+var errCutOff = errors.New("the reply hit the output limit and was cut off. Send less at a time: one short command or one small edit")
+
 var giveUp = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile("(?ms)^[ \t*#>`\"]*(?:GIVE[ _]UP\\b[*`]*:?|(?i:(?:I )?give[ _]up)[*`]*:)[*`]*(.*)")
 })

@@ -19,7 +19,6 @@ type terms struct {
 	Subdir                string
 	// Latest names the latest observation.
 	Latest   string
-	StateKiB int
 	Briefing string
 }
 
@@ -30,7 +29,7 @@ func (w *Worker) terms() terms {
 		JSON: w.memory.structured(), Native: !w.memory.structured() && w.job.Worker.CanCallTools(),
 		Edits: w.Edits != NoEdits, AnyEdits: w.Edits == AnyEdits, Answers: w.Answers, Subdir: w.job.Repo.Subdir,
 		View: has(policy.RetrievalTargeted), Search: has(policy.RetrievalBounded), Outline: has(policy.RetrievalStructural),
-		Latest: state.ID(w.sigma.Observed.Step), StateKiB: w.window.state() >> 10,
+		Latest: state.ID(w.sigma.Observed.Step),
 	}
 }
 

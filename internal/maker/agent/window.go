@@ -34,10 +34,14 @@ func (w window) reply(size int) int {
 
 func (w window) briefing() int { return w.room() / 4 }
 
-func (w window) output() int { return min(state.MaxOutput, w.room()*2/5) }
+// output is the bound on an observation. A token is several bytes, so it takes about a quarter of the window at most.
+func (w window) output() int { return min(state.MaxOutput, w.length, w.ceiling/2) }
 
-// state leaves room for a briefing and an observation, however the estimate of a token moves.
-func (w window) state() int { return min(state.MaxBytes, max(w.room()/4, 2<<10)) }
+// state is the bound on Σ, which must leave room for the procedure and for some of an observation.
+func (w window) state(procedure int) int {
+	const least = 2 << 10
+	return max(w.room()-procedure-least, least)
+}
 
 // calibrate learns the size of this model's tokens, within what real tokenizers give.
 func (w *window) calibrate(size, tokens int) {

@@ -5,7 +5,6 @@ package agent
 import (
 	"context"
 	"embed"
-	"errors"
 	"fmt"
 
 	"github.com/belay/belay/internal/host/site"
@@ -81,8 +80,8 @@ type Worker struct {
 	// handed is the tree that the checker last saw, and nudged says that the worker was told it is unchanged.
 	handed workspace.Tree
 	nudged bool
-	// native says that the worker has made a real tool call.
-	native                  bool
+	// native says that the worker has made a real tool call, and acted that an action of its was carried out.
+	native, acted           bool
 	replies, edits, actions policy.Streak
 }
 
@@ -118,6 +117,7 @@ func (w *Worker) Round(ctx context.Context, findings string) (Stop, error) {
 		stop, err := w.turn(ctx)
 		if err != nil || stop.Rule != "" {
 			stop.Tree, stop.Learned = w.Tree, w.sigma.Findings()
+			stop.CannotLoop = stop.CannotLoop || err == nil && !w.acted && stop.Rule != policy.RuleGaveUp
 			return stop, err
 		}
 	}
@@ -135,7 +135,7 @@ func (w *Worker) turn(ctx context.Context) (Stop, error) {
 	said, problem := w.read(ctx, reply)
 	next := w.sigma
 	if problem == nil && said.patch != nil {
-		next, problem = w.sigma.Apply(said.patch, w.window.state())
+		next, problem = w.sigma.Apply(said.patch, w.window.state(len(w.memory.procedure)))
 	}
 	if problem != nil {
 		return w.reject(reply, problem)
@@ -179,7 +179,7 @@ func (w *Worker) finish(said intent) Stop {
 	case w.Answers || w.Tree != w.handed:
 		return Stop{Rule: policy.RuleDone, Answer: said.text}
 	case w.nudged:
-		return Stop{Rule: policy.RuleDone, CannotLoop: w.steps == 0}
+		return Stop{Rule: policy.RuleDone}
 	}
 	w.nudged = true
 	w.sigma.Observed.Step = len(w.seen)
@@ -195,8 +195,6 @@ func (w *Worker) commit(next state.State) error {
 	w.sigma = next
 	return w.note("state", fmt.Sprintf("state: %s, %d bytes", text.Count(len(next.Findings()), "finding"), next.Size()), next.String())
 }
-
-var errCutOff = errors.New("the reply hit the output limit and was cut off. Send less at a time: one short command or one small edit")
 
 // note journals a step that only decides, and so has nothing to give back on a replay.
 func (w *Worker) note(kind, summary, result string) error {

@@ -64,6 +64,7 @@ func (l loop) wave(ctx context.Context) (w wave, err error) {
 	step, err := l.job.Journal.Step(l.key, func() (maker.Step, error) {
 		endings, winner, err := l.race(ctx)
 		w = choose(l.start, endings, winner)
+		w.Best.Found.Failures = nil // a loop reads only the text
 		if w.Skills = pathOf(l.guide); err != nil {
 			return maker.Step{}, err
 		}

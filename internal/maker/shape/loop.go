@@ -2,7 +2,6 @@ package shape
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 
 	"github.com/belay/belay/internal/host/text"
@@ -82,7 +81,7 @@ func (l loop) iterate(ctx context.Context, rounds int) (ending, error) {
 			return end(next, policy.RuleTampered, "the worker changed what is protected", nil)
 		case wide:
 			return end(best, policy.RuleCeiling, "the worker changed more than "+text.Count(l.job.Limits.Paths, "file"), nil)
-		case next.found.Passed && stop.Rule != policy.RuleGaveUp:
+		case next.found.Passed:
 			return end(next, policy.RulePassed, "", nil)
 		}
 		if next.found.Improves(best.found) {
@@ -126,32 +125,15 @@ func (l loop) hire(ctx context.Context) (worker, func(), error) {
 	w := agent.New(l.job, agent.Options{Key: l.key, Sample: l.sample, Tree: l.start.tree, Edits: l.edits, Lint: l.lint, Guide: l.guide, Attach: attach,
 		Briefing: func(room int) string { return render("task", b.within(room)) },
 		Passes: func(tree workspace.Tree) (bool, error) {
-			found, _, err := l.check(ctx, tree)
+			found, err := l.job.Checks.Test(ctx, tree)
 			return found.Passed, err
 		}})
 	return w, func() { w.Close(); stop() }, nil
 }
 
-// check tests a tree, and says whether it changes more files than the shape
-// allows. The findings are journalled, so that a flaky test cannot send a replay down another road.
+// check tests a tree, and says whether it changes more files than the shape allows.
 func (l loop) check(ctx context.Context, tree workspace.Tree) (found maker.Findings, wide bool, err error) {
-	step, err := l.job.Journal.Step(l.key+"/check/"+string(tree), func() (maker.Step, error) {
-		found, err := l.job.Checks.Test(ctx, tree)
-		if err != nil {
-			return maker.Step{}, err
-		}
-		found.Failures = nil
-		summary := "checked: passes"
-		if !found.Passed {
-			summary = fmt.Sprintf("checked: %d red, %d broken (%s)", found.Red, found.Broken, found.Category)
-		}
-		encoded, err := json.Marshal(found)
-		return maker.Step{Kind: "round", Sample: l.sample, Summary: summary, Tree: tree, Result: string(encoded)}, err
-	})
-	if err != nil {
-		return found, false, err
-	}
-	if err := json.Unmarshal([]byte(step.Result), &found); err != nil || l.job.Limits.Paths == 0 {
+	if found, err = l.job.Checks.Test(ctx, tree); err != nil || l.job.Limits.Paths == 0 {
 		return found, false, err
 	}
 	changes, err := l.job.Repo.Changes(ctx, l.job.Start, tree)

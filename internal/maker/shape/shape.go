@@ -6,6 +6,7 @@ package shape
 import (
 	"context"
 
+	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/maker"
 	"github.com/belay/belay/internal/maker/agent"
 	"github.com/belay/belay/internal/maker/shape/pipeline"
@@ -20,10 +21,19 @@ func Run(ctx context.Context, shape policy.Shape, job *maker.Job) (maker.Outcome
 	l := loop{job: job, key: "work", start: candidate{job.Start, job.Findings}, guide: job.Guide, edits: agent.AnyEdits}
 	if shape == policy.Bounded {
 		l.edits, l.lint = agent.ReplaceEdits, true
-		if thinks := job.Worker.Thinks; thinks != nil && !*thinks && job.Limits.Samples > 1 {
-			return fanout(ctx, l)
-		}
+	}
+	if Width(shape, job.Worker, job.Limits) > 1 {
+		return fanout(ctx, l)
 	}
 	end, err := l.iterate(ctx, job.Limits.Rounds)
 	return end.Outcome, err
+}
+
+// Width is how many workers a loop runs at once. A fanout multiplies the spend,
+// so it is only for a model that is known not to think.
+func Width(shape policy.Shape, worker engine.Projection, limits policy.Limits) int {
+	if shape != policy.Bounded || worker.Thinks == nil || *worker.Thinks {
+		return 1
+	}
+	return max(limits.Samples, 1)
 }
