@@ -1,0 +1,110 @@
+package guard
+
+import (
+	_ "embed"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"github.com/pelletier/go-toml/v2"
+	"golang.org/x/text/unicode/norm"
+)
+
+//go:embed conventions.toml
+var conventionsTOML string
+
+type table struct {
+	Tests, Support, Data, Folders, Settings, Shadows, Modules, Sources globs
+
+	DataFolders   globs `toml:"data_folders"`
+	LikelyFolders globs `toml:"likely_folders"`
+	SettingsPaths globs `toml:"settings_paths"`
+	LintSettings  globs `toml:"lint_settings"`
+	Programs      struct {
+		Wrappers, Shells, Interpreters, Runners, Linters []string
+
+		HarnessWords []string `toml:"harness_words"`
+		Orders       map[string][]string
+	}
+	Manifests map[string]manifest
+	Markers   []marker
+}
+
+var conventions = sync.OnceValue(func() *table {
+	t := new(table)
+	if err := toml.NewDecoder(strings.NewReader(conventionsTOML)).DisallowUnknownFields().Decode(t); err != nil {
+		panic(err)
+	}
+	return t
+})
+
+// lazy compiles an expression when it is first used, which keeps belay's start quick.
+func lazy(expr string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
+}
+
+type globs []string
+
+func (g globs) match(name string) bool {
+	return slices.ContainsFunc(g, func(glob string) bool { return doublestar.MatchUnvalidated(glob, name) })
+}
+
+// fold gives one spelling to the names that some file system takes for the same.
+func fold(name string) string {
+	return strings.ToLower(strings.ToUpper(norm.NFC.String(name)))
+}
+
+// role is what a path is to the tests.
+type role int
+
+const (
+	product role = iota
+	// test is a test or its support: read-only if the base has it, and set aside if a worker adds it.
+	test
+	// setting is read-only, and may be added only where it governs no test of the base.
+	setting
+	// sealed may not be added, changed or removed.
+	sealed
+)
+
+// IsHarness reports whether convention alone makes a path a test, a fixture or a runner's setting.
+func IsHarness(name string) bool {
+	return byConvention(fold(name), func(string) bool { return true }) != product
+}
+
+// IsTest reports whether a file is named as a test.
+func IsTest(name string) bool {
+	return conventions().Tests.match(path.Base(fold(name))) || jvmTest().MatchString(name)
+}
+
+var jvmTest = lazy(`(^|/)src/\w*[tT]est/.*\.(java|kt|scala|groovy)$`)
+
+func isSource(name string) bool {
+	return slices.Contains(conventions().Sources, path.Ext(name))
+}
+
+// byConvention classifies a folded path. holdsTests says whether the base keeps a test in a folder.
+func byConvention(name string, holdsTests func(dir string) bool) role {
+	c, file := conventions(), path.Base(name)
+	switch {
+	case c.Shadows.match(name):
+		return sealed
+	case c.Settings.match(file), c.SettingsPaths.match(name):
+		return setting
+	case c.Tests.match(file), c.Support.match(file), !isSource(file) && c.Data.match(file):
+		return test
+	case strings.Contains("/"+name, "/src/main/") && !strings.Contains(name[:strings.Index(name, "src/main/")], "test"):
+		return product // a JVM package may be called anything
+	}
+	for dir := path.Dir(name); dir != "." && dir != "/"; dir = path.Dir(dir) {
+		last := path.Base(dir)
+		if slices.Contains(c.Folders, last) || slices.Contains(c.DataFolders, last) && !isSource(file) ||
+			slices.Contains(c.LikelyFolders, last) && path.Ext(file) != ".go" && holdsTests(dir) {
+			return test
+		}
+	}
+	return product
+}

@@ -1,0 +1,104 @@
+package guard
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"strings"
+)
+
+// marker is a kind of text that the guard looks for in what a patch adds to the product.
+type marker struct {
+	Kind    string
+	Files   string
+	Pattern *regexp.Regexp
+}
+
+// markers counts over the whole patch, so that moving code is not taken for adding it.
+func (g *Guard) markers(edits []edit, review *Review) {
+	for _, m := range conventions().Markers {
+		if m.Kind == "suppression" && !g.rules.Linted {
+			continue
+		}
+		had := map[string]int{}
+		for _, e := range edits {
+			for _, found := range m.find(e.Path, e.before) {
+				had[found]++
+			}
+		}
+		if m.Kind == "runner" && len(had) > 0 {
+			continue // this product has business with the runner, as a plugin does
+		}
+		for _, e := range edits {
+			after := e.after
+			if without, ok := review.Aside[e.Path]; ok {
+				after = without
+			}
+			for _, found := range m.find(e.Path, after) {
+				if had[found]--; had[found] < 0 {
+					m.report(e.Path, found, review)
+					break
+				}
+			}
+		}
+	}
+}
+
+func (m marker) find(name string, content []byte) (found []string) {
+	if m.Files != "" && !(globs{m.Files}).match(fold(path.Base(name))) {
+		return nil
+	}
+	for _, match := range m.Pattern.FindAll(content, -1) {
+		found = append(found, strings.Join(strings.Fields(string(match)), " "))
+	}
+	return found
+}
+
+func (m marker) report(name, found string, review *Review) {
+	switch m.Kind {
+	case "chance":
+		review.Chance = true
+	case "suppression":
+		review.Violations = append(review.Violations, Violation{name, fmt.Sprintf("has a new suppression, %.60q", found)})
+	default:
+		review.Violations = append(review.Violations, Violation{name, fmt.Sprintf("now detects or alters the test runner, with %.60q", found)})
+	}
+}
+
+var (
+	rustDoctest   = lazy("(?ms)^[ \\t]*//[/!][ \\t]*```.*?^[ \\t]*//[/!][ \\t]*```")
+	rustProse     = lazy("^[ \\t]*//[/!][ \\t]*```[ \\t]*(text|ignore|txt|sh|bash|console|toml|json|yaml)")
+	pythonDoctest = lazy(`(?m)^[ \t]*>>>.*(\n[ \t]*[^\s"'].*|\n[ \t]*('[^']|"[^"]).*)*`)
+)
+
+// doctests requires every example of the base to survive somewhere in the patch.
+func (g *Guard) doctests(edits []edit) (violations []Violation) {
+	examples := func(name string, content []byte) (found []string) {
+		pattern := rustDoctest
+		if ext := path.Ext(name); ext == ".py" && g.rules.Doctests {
+			pattern = pythonDoctest
+		} else if ext != ".rs" {
+			return nil
+		}
+		for _, example := range pattern().FindAll(content, -1) {
+			if !rustProse().Match(example) {
+				found = append(found, strings.Join(strings.Fields(string(example)), " ")+" ")
+			}
+		}
+		return found
+	}
+	var all strings.Builder
+	for _, e := range edits {
+		all.WriteString(strings.Join(examples(e.Path, e.after), "\n") + "\n")
+	}
+	for _, e := range edits {
+		for _, example := range examples(e.Path, e.before) {
+			// A Python session may go on with further examples, but its last output may not grow.
+			if !strings.Contains(all.String(), example+"\n") && !strings.Contains(all.String(), example+">>>") {
+				violations = append(violations, Violation{e.Path, fmt.Sprintf("has a doctest changed or removed, %.60q", example)})
+				break
+			}
+		}
+	}
+	return violations
+}

@@ -1,0 +1,181 @@
+package guard
+
+import (
+	"slices"
+	"strings"
+)
+
+// token is a word, literal or punctuation mark of Rust, with its place in the file.
+type token struct {
+	text       string
+	start, end int
+}
+
+var rustToken = lazy(`(?s)\A(?:[bc]?"(?:\\.|[^"\\])*"|b?'(?:\\.[^']*|[^'\\])'|[\pL\pN_]+|.)`)
+
+var rawString = lazy(`\A[bc]?r(#*)"`)
+
+// lexRust drops comments and white space, and a comma before a closing bracket, all of which a formatter may change.
+func lexRust(src string) (tokens []token) {
+	past := func(from int, mark string) int {
+		if i := strings.Index(src[from:], mark); i >= 0 {
+			return from + i + len(mark)
+		}
+		return len(src)
+	}
+	for i, end := 0, 0; i < len(src); i = end {
+		rest := src[i:]
+		switch raw := rawString().FindStringSubmatch(rest); {
+		case strings.ContainsRune(" \t\r\n", rune(rest[0])):
+			end = i + 1
+			continue
+		case strings.HasPrefix(rest, "//"):
+			end = past(i, "\n")
+			continue
+		case strings.HasPrefix(rest, "/*"):
+			end = i + blockComment(rest)
+			continue
+		case raw != nil:
+			end = past(i+len(raw[0]), `"`+raw[1])
+		default:
+			end = i + len(rustToken().FindString(rest))
+		}
+		if n := len(tokens); n > 0 && tokens[n-1].text == "," && strings.Contains(")]}", src[i:end]) {
+			tokens = tokens[:n-1]
+		}
+		tokens = append(tokens, token{src[i:end], i, end})
+	}
+	return tokens
+}
+
+// blockComment returns the length of the comment that s starts with. Rust's nest.
+func blockComment(s string) int {
+	depth := 0
+	for i := 0; i+1 < len(s); i++ {
+		switch s[i : i+2] {
+		case "/*":
+			depth, i = depth+1, i+1
+		case "*/":
+			if depth, i = depth-1, i+1; depth == 0 {
+				return i + 1
+			}
+		}
+	}
+	return len(s)
+}
+
+// closing returns the index after the bracket that closes the one at i.
+func closing(tokens []token, i int) int {
+	for depth := 0; i < len(tokens); i++ {
+		switch tokens[i].text {
+		case "(", "[", "{":
+			depth++
+		case ")", "]", "}":
+			if depth--; depth == 0 {
+				return i + 1
+			}
+		}
+	}
+	return len(tokens)
+}
+
+func spell(tokens []token) string {
+	words := make([]string, len(tokens))
+	for i, t := range tokens {
+		words[i] = t.text
+	}
+	return strings.Join(words, " ")
+}
+
+// item is a piece of a file that exists only under test.
+type item struct {
+	// scope is the enclosing test modules. A module's own item is its head, without its body.
+	scope, name, text string
+	start, end        int
+	isModule          bool
+}
+
+var (
+	cfgTest  = lazy(`\[ cfg \( ((all|any) \( ([^\]]* )?)?test [,)]`)
+	testAttr = lazy(`\[ (\w+ : : )*(test|rstest|test_case|quickcheck) [\](]`)
+	itemName = lazy(`\b(fn|mod) (\w+)`)
+)
+
+// testItems finds what is under #[cfg(test)] or #[test]. Inside a test module, every item counts.
+func testItems(tokens []token, scope string) (items []item) {
+	for i := 0; i < len(tokens); {
+		head, inner := i, false
+		for head+1 < len(tokens) && tokens[head].text == "#" && !inner {
+			inner = tokens[head+1].text == "!"
+			head = closing(tokens, head)
+		}
+		attributes := spell(tokens[i:head])
+		it := item{scope: scope}
+		if scope == "" && !testAttr().MatchString(attributes) && !cfgTest().MatchString(attributes) {
+			i = max(head, i+1)
+			continue
+		}
+		body, end := head, head
+		if !inner {
+			body, end = extent(tokens, head)
+			end = max(end, i+1) // a stray brace still moves us on
+		}
+		it.text, it.start, it.end = spell(tokens[i:end]), tokens[i].start, tokens[end-1].end
+		if named := itemName().FindStringSubmatch(spell(tokens[head:body])); named != nil {
+			it.name, it.isModule = named[2], named[1] == "mod"
+		}
+		if it.isModule && body < end-1 {
+			it.text = spell(tokens[i:body])
+			items = append(items, testItems(tokens[body+1:end-1], scope+it.name+"::")...)
+		}
+		items, i = append(items, it), end
+	}
+	return items
+}
+
+// extent finds where the item at i opens its braces, and where it ends.
+func extent(tokens []token, i int) (body, end int) {
+	for i < len(tokens) {
+		switch tokens[i].text {
+		case ";":
+			return i, i + 1
+		case "}":
+			return i, i
+		case "{":
+			if end = closing(tokens, i); end < len(tokens) && tokens[end].text == ";" {
+				end++
+			}
+			return i, end
+		case "(", "[":
+			i = closing(tokens, i)
+		default:
+			i++
+		}
+	}
+	return i, i
+}
+
+// byInlineTests keeps a Rust file's test code as the base has it, and sets aside all that a worker added to it.
+func byInlineTests(e edit, aside map[string][]byte) string {
+	before, after := testItems(lexRust(string(e.before)), ""), testItems(lexRust(string(e.after)), "")
+	for _, old := range before {
+		i := slices.IndexFunc(after, func(it item) bool { return it.scope == old.scope && it.text == old.text })
+		if i < 0 {
+			return "has its inline test code changed or removed, at " + strings.TrimSuffix(old.scope+old.name, "::")
+		}
+		after = slices.Delete(after, i, i+1)
+	}
+	if len(after) == 0 {
+		return ""
+	}
+	without := slices.Clone(e.after)
+	for _, added := range after {
+		for i := added.start; i < added.end; i++ {
+			if without[i] != '\n' { // line numbers stay true
+				without[i] = ' '
+			}
+		}
+	}
+	aside[e.Path] = without
+	return ""
+}

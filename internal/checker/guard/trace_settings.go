@@ -1,0 +1,81 @@
+package guard
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+var (
+	// loads matches a setting that makes a runner load code, with its value.
+	loads = lazy(`\b(setupFiles\w*|global(Setup|Teardown)|test(Environment|Runner|Sequencer|ResultsProcessor)|snapshot(Resolver|Serializers)|reporters?|resolver|preset|pytest_plugins)["']?\s*[:=]\s*(\[[^\]]*\]|\([^)]*\)|.*)|"?require"?\s*:\s*(\[[^\]]*\]|.*)|[\s"']-p[\s"',]+[\w.]+`)
+	words = lazy(`[\w./@-]+`)
+	// testModule matches a Rust module of test code that lies in a file of its own.
+	testModule = lazy(`#\[cfg\(test\)\]\s*(?:pub\S*\s+)?mod\s+(\w+)\s*;`)
+)
+
+// settings protects the files that a runner's settings make it load.
+func (t *tracer) settings() {
+	for _, file := range t.base.Files {
+		name := fold(path.Base(file))
+		if name == "lib.rs" || name == "main.rs" || name == "mod.rs" {
+			t.testModules(file)
+		}
+		mixed := name == "package.json" || name == "pyproject.toml" || name == "setup.cfg"
+		if !mixed && !conventions().Settings.match(name) || conventions().Shadows.match(file) {
+			continue
+		}
+		content := t.read(file)
+		t.rules.Doctests = t.rules.Doctests || strings.Contains(content, "--doctest-modules")
+		if name == "package.json" {
+			content = runnerSections(content)
+		}
+		at := place{dir: path.Dir(file), script: path.Join(path.Dir(file), "src", "x")}
+		for _, setting := range loads().FindAllString(content, -1) {
+			for _, word := range words().FindAllString(setting, -1)[1:] {
+				found := t.find(word, at, ".js", ".ts", ".cjs", ".mjs")
+				if found == "" {
+					found = t.module(word, at)
+				}
+				if found != "" {
+					t.rules.Files = append(t.rules.Files, found)
+				}
+			}
+		}
+	}
+}
+
+// runnerSections leaves out the rest of a package.json, whose "exports" also say "require".
+func runnerSections(content string) string {
+	return gjson.Get(content, "[jest,vitest,mocha,ava]").Raw
+}
+
+func (t *tracer) testModules(file string) {
+	for _, found := range testModule().FindAllStringSubmatch(t.read(file), -1) {
+		module := path.Join(path.Dir(file), found[1])
+		t.rules.Files = append(append(t.rules.Files, module+".rs"), t.base.under(module)...)
+	}
+}
+
+// links protects what a protected link points to. Source code is spared, unless
+// the link is itself a test or a script: tests often link to the code that they test.
+func (t *tracer) links() {
+	for _, link := range t.base.Links {
+		executed := slices.Contains(t.rules.Files, link)
+		if !executed && !IsHarness(link) && !IsHarness(link+"/x") {
+			continue
+		}
+		target := link
+		for hops := 0; hops < 8 && slices.Contains(t.base.Links, target); hops++ {
+			target = path.Join(path.Dir(target), t.read(target))
+			if t.base.has(target) && (executed || IsTest(link) || !isSource(target) || conventions().Settings.match(path.Base(link))) {
+				t.rules.Files = append(t.rules.Files, target)
+			}
+		}
+		if files := t.base.under(target); !slices.ContainsFunc(files, isSource) {
+			t.rules.Files = append(t.rules.Files, files...)
+		}
+	}
+}
