@@ -95,4 +95,3 @@ func holds(file, field string) bool {
 	// Copilot opens its file with comments.
 	return gjson.GetBytes(comment.ReplaceAll(data, nil), field).String() != ""
 }
-

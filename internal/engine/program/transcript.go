@@ -12,6 +12,7 @@ import (
 
 // Bounds on what is kept of a program's output, however much it prints.
 const (
+	maxLog      = 64 << 20
 	maxLine     = 16 << 20
 	maxText     = 256 << 10
 	maxStderr   = 8 << 10

@@ -45,6 +45,7 @@ type watch struct {
 	finishedAt time.Time
 	seenMoves  int
 	seenRetry  *complaint
+	logged     int
 	silent     bool
 }
 
@@ -65,10 +66,21 @@ func (f writer) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// keep writes to the log, up to a size. A full disk must not end paid work.
+func (w *watch) keep(p []byte) {
+	if w.logged > maxLog {
+		return
+	}
+	_, _ = w.log.Write(p)
+	if w.logged += len(p); w.logged > maxLog {
+		fmt.Fprintf(w.log, "\nbelay: the log ends here, at %d MiB\n", maxLog>>20)
+	}
+}
+
 func (w *watch) readStdout(p []byte) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	_, _ = w.log.Write(p) // a full disk must not end paid work
+	w.keep(p)
 	if w.plain() {
 		w.t.said(len(p), false)
 		w.t.text.add(p)
@@ -80,7 +92,7 @@ func (w *watch) readStdout(p []byte) {
 func (w *watch) readStderr(p []byte) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	_, _ = w.log.Write(p)
+	w.keep(p)
 	w.t.stderr.add(p)
 	if w.plain() {
 		w.t.moves++
