@@ -8,6 +8,8 @@ type Circuit struct {
 	Faults  int    `json:"faults"`
 	Kind    string `json:"kind"`
 	Message string `json:"message"`
+	// Tripped is when the last one came.
+	Tripped time.Time `json:"tripped"`
 	// Until is when the engine may be tried again, and Stated whether the engine itself named that time.
 	Until  time.Time `json:"until,omitzero"`
 	Stated bool      `json:"stated,omitempty"`
@@ -33,7 +35,7 @@ type Trip struct {
 
 // Trip opens the circuit until the stated reset, or with backoff where none is stated.
 func (c Circuit) Trip(t Trip, now time.Time) Circuit {
-	next := Circuit{Faults: c.Faults + 1, Kind: t.Kind, Message: t.Message, Login: t.Login}
+	next := Circuit{Faults: c.Faults + 1, Kind: t.Kind, Message: t.Message, Tripped: now, Login: t.Login}
 	if t.Login {
 		return next
 	}

@@ -29,6 +29,9 @@ func Decode(path string, v any) error {
 	var bad *toml.DecodeError
 	switch {
 	case err == nil:
+		if bad := checkWords(reflect.ValueOf(v).Elem(), ""); bad != nil {
+			return refusal.Errorf("%s%s: %s: %w", path, lineOf(source, bad.word), bad.key, bad.err)
+		}
 		return nil
 	case errors.As(err, &unknown):
 		line, _ := unknown.Errors[0].Position()

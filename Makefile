@@ -1,0 +1,28 @@
+export CGO_ENABLED := 0
+export PATH := $(CURDIR)/.cache/tools/bin:$(PATH)
+
+.PHONY: build install setup test lint demo conformance scaffolds
+
+build: ## Build bin/belay.
+	go build -o bin/belay ./cmd/belay
+
+install: ## Put belay in Go's bin folder.
+	go install ./cmd/belay
+
+setup: ## Install the sandbox and the test runners that the tests drive.
+	@for script in scripts/setup.d/*.sh; do $$script || exit; done
+
+test: setup build ## Run every test that needs no big download.
+	go test -count=1 -timeout 40m ./...
+
+lint: ## Run go vet, golangci-lint and shellcheck, and compile for macOS.
+	scripts/lint.sh
+
+demo: build ## Fix a bug in an example project with a real local model.
+	scripts/demo.sh
+
+conformance: setup build ## Install six real agent programs and run each through belay.
+	scripts/conformance.sh
+
+scaffolds: build ## Compare the shapes and their peers on a real model. Takes hours, and resumes.
+	scripts/scaffolds.sh $(ARGS)

@@ -1,0 +1,63 @@
+package config
+
+import (
+	"cmp"
+	"encoding"
+	"fmt"
+	"reflect"
+	"regexp"
+	"strings"
+)
+
+// badWord is a value, or a table's name, that its type does not allow.
+type badWord struct {
+	key, word string
+	err       error
+}
+
+// checkWords passes every word with a closed vocabulary, such as an effort or
+// a tier, through its UnmarshalText, which the TOML library skips for string types.
+func checkWords(v reflect.Value, key string) (bad *badWord) {
+	switch v.Kind() {
+	case reflect.String:
+		if word, ok := v.Addr().Interface().(encoding.TextUnmarshaler); ok {
+			if err := word.UnmarshalText([]byte(v.String())); err != nil {
+				return &badWord{key, v.String(), err}
+			}
+		}
+	case reflect.Pointer:
+		if !v.IsNil() {
+			return checkWords(v.Elem(), key)
+		}
+	case reflect.Slice:
+		for i := range v.Len() {
+			bad = cmp.Or(bad, checkWords(v.Index(i), key))
+		}
+	case reflect.Struct:
+		for field, value := range v.Fields() {
+			if name, _, _ := strings.Cut(field.Tag.Get("toml"), ","); field.IsExported() {
+				bad = cmp.Or(bad, checkWords(value, strings.Trim(key+"."+name, ".")))
+			}
+		}
+	case reflect.Map:
+		for _, written := range v.MapKeys() {
+			name, value := reflect.New(written.Type()).Elem(), reflect.New(v.Type().Elem()).Elem()
+			name.Set(written)
+			value.Set(v.MapIndex(written))
+			bad = cmp.Or(bad, checkWords(name, key), checkWords(value, key+"."+written.String()))
+			v.SetMapIndex(written, reflect.Value{})
+			v.SetMapIndex(name, value)
+		}
+	}
+	return bad
+}
+
+// lineOf is ":N" for the first line that holds the word as a value or in a table's name, or "".
+func lineOf(source, word string) string {
+	quoted := regexp.QuoteMeta(word)
+	at := regexp.MustCompile(`(?m)^[^#\n]*(["']` + quoted + `["']|\.` + quoted + `\])`).FindStringIndex(source)
+	if at == nil {
+		return ""
+	}
+	return fmt.Sprint(":", 1+strings.Count(source[:at[1]], "\n"))
+}

@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Lints all code, tests too. Installs a linter that is missing into .cache.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+export CGO_ENABLED=0 PATH="$PWD/.cache/tools/bin:$PATH"
+
+if ! command -v golangci-lint >/dev/null; then
+  GOBIN="$PWD/.cache/tools/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
+fi
+if ! command -v shellcheck >/dev/null; then
+  as_root=()
+  [ "$(id -u)" = 0 ] || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" apt-get install -y -qq shellcheck
+fi
+
+go vet -tags conformance,measure,fleet ./...
+GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/belay
+golangci-lint run ./...
+git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck -x
