@@ -12,7 +12,7 @@ venv() {
 	[ "$(cat "$dir/installed" 2>/dev/null)" = "$*" ] && return
 	echo "installing $*" >&2
 	python3 -m venv "$dir"
-	"$dir/bin/pip" install --quiet --disable-pip-version-check --no-compile "$@"
+	"$dir/bin/pip" install --quiet --disable-pip-version-check "$@"
 	echo "$*" >"$dir/installed"
 }
 venv pytest pytest==9.2.0 pytest-timeout==2.4.0

@@ -23,7 +23,7 @@ func TestMain(m *testing.M) {
 func mend(call rig.Call) rig.Answer {
 	const sed = "sed -i 's/yield flatten(x)/yield x/' python_programs/flatten.py"
 	const program = "def flatten(arr):\n    for x in arr:\n        if isinstance(x, list):\n            yield from flatten(x)\n        else:\n            yield x\n"
-	switch acted := strings.Contains(call.Body, "sed -i"); {
+	switch acted := strings.Contains(call.Body, "s/yield"); {
 	case strings.Contains(call.Body, "mswea_bash_command") && acted:
 		return rig.Answer{Text: "```mswea_bash_command\necho COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT\n```"}
 	case strings.Contains(call.Body, "mswea_bash_command"):
