@@ -105,12 +105,9 @@ func Code(name string, source []byte) []string {
 	var code []byte
 	at := 0
 	for _, t := range lex(name, source) {
-		lead := bytes.TrimRight(source[:t.from], " \t")
-		before := bytes.TrimRight(lead, " \t\r\n")
-		docstring := Language(name) == "python" && bytes.HasPrefix(source[t.from:], []byte(`"""`)) &&
-			(len(before) == 0 || len(before) < len(lead) && before[len(before)-1] == ':')
 		body := source[t.from:t.to]
-		if code, at = append(code, source[at:t.from]...), t.to; t.comment || docstring {
+		code, at = append(code, source[at:t.from]...), t.to
+		if t.comment || Language(name) == "python" && isDocstring(code, body) {
 			code = append(code, bytes.Repeat([]byte("\n"), bytes.Count(body, []byte("\n")))...)
 		} else {
 			code = append(code, bytes.ReplaceAll(body, []byte("\n"), []byte("\\n\n"))...) // space inside a string counts
@@ -121,4 +118,12 @@ func Code(name string, source []byte) []string {
 		lines[i] = strings.TrimRight(line, " \t\r")
 	}
 	return lines
+}
+
+// isDocstring reports whether a string stands alone at the start of a file or block.
+func isDocstring(before, body []byte) bool {
+	line := bytes.TrimRight(before, " \t")
+	above := bytes.TrimRight(line, " \t\r\n")
+	triple := bytes.HasPrefix(body, []byte(`"""`)) || bytes.HasPrefix(body, []byte(`'''`))
+	return triple && (len(above) == 0 || len(above) < len(line) && above[len(above)-1] == ':')
 }
