@@ -19,6 +19,9 @@ type Hints struct {
 	Root string
 	// Diffs allows unified diffs.
 	Diffs bool
+	// Wanted, if set, picks among several code blocks that name no file: it tells
+	// an answer from a quotation or an example of use.
+	Wanted func(code string) bool
 	// CutOff says that a limit ended the reply.
 	CutOff bool
 }
@@ -69,6 +72,9 @@ func Parse(reply string, hints Hints) ([]Edit, error) {
 	}
 	if len(p.edits) == 0 {
 		p.edits = p.loose
+		if len(p.loose) > 1 && p.Wanted != nil {
+			p.edits = slices.DeleteFunc(p.loose, func(e Edit) bool { return !p.Wanted(e.Replace) })
+		}
 	}
 	return settle(p.edits)
 }

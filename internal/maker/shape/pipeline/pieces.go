@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -36,6 +37,24 @@ type revision struct {
 	old, now, oldCode, nowCode []string
 }
 
+func revise(path string, old, now []byte) *revision {
+	return &revision{slices.Collect(strings.Lines(string(old))), slices.Collect(strings.Lines(string(now))), locate.Code(path, old), locate.Code(path, now)}
+}
+
+// with is the old file with only the given pieces applied.
+func (r *revision) with(pieces []*piece) []byte {
+	var hunks []edit.Hunk
+	for _, p := range pieces {
+		hunks = append(append(hunks, p.Hunk), p.more...)
+	}
+	slices.SortFunc(hunks, func(a, b edit.Hunk) int { return a.From + a.NewFrom - b.From - b.NewFrom })
+	lines := slices.Clone(r.old)
+	for _, h := range slices.Backward(hunks) {
+		lines = slices.Replace(lines, h.From, h.To, r.now[h.NewFrom:h.NewTo]...)
+	}
+	return []byte(strings.Join(lines, ""))
+}
+
 func dissect(ctx context.Context, repo *workspace.Repo, base, tree workspace.Tree) (*patch, error) {
 	changes, err := repo.Changes(ctx, base, tree)
 	if err != nil {
@@ -55,7 +74,7 @@ func dissect(ctx context.Context, repo *workspace.Repo, base, tree workspace.Tre
 		if err != nil {
 			return nil, err
 		}
-		r := &revision{slices.Collect(strings.Lines(string(old))), slices.Collect(strings.Lines(string(now))), locate.Code(c.Path, old), locate.Code(c.Path, now)}
+		r := revise(c.Path, old, now)
 		p.files[c.Path], p.pieces = r, append(p.pieces, r.pieces(c.Path)...)
 	}
 	return p, nil
@@ -63,21 +82,15 @@ func dissect(ctx context.Context, repo *workspace.Repo, base, tree workspace.Tre
 
 // with builds the tree that has only the given pieces, and lists the paths that they change.
 func (p *patch) with(ctx context.Context, kept []*piece) (workspace.Tree, []string, error) {
-	var paths []string
-	hunks := map[string][]edit.Hunk{}
+	byPath := map[string][]*piece{}
 	for _, k := range kept {
-		paths, hunks[k.path] = append(paths, k.path), append(append(hunks[k.path], k.Hunk), k.more...)
+		byPath[k.path] = append(byPath[k.path], k)
 	}
-	paths = slices.Compact(paths)
+	paths := slices.Sorted(maps.Keys(byPath))
 	var files []workspace.File
 	for _, path := range paths {
 		if r := p.files[path]; r != nil {
-			slices.SortFunc(hunks[path], func(a, b edit.Hunk) int { return a.From + a.NewFrom - b.From - b.NewFrom })
-			lines := slices.Clone(r.old)
-			for _, h := range slices.Backward(hunks[path]) {
-				lines = slices.Replace(lines, h.From, h.To, r.now[h.NewFrom:h.NewTo]...)
-			}
-			files = append(files, workspace.File{Path: path, Data: []byte(strings.Join(lines, ""))})
+			files = append(files, workspace.File{Path: path, Data: r.with(byPath[path])})
 		}
 	}
 	tree, err := p.repo.Take(ctx, p.base, p.tree, paths)

@@ -1,133 +1,92 @@
 package pipeline
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
-	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/maker/edit"
 	"github.com/belay/belay/internal/maker/locate"
 )
 
-// edits reads a reply in the form that was asked for, or in any other that edit knows.
-func (v *view) edits(prefill string, reply engine.Reply, hints edit.Hints) ([]edit.Edit, error) {
-	hints.Path, hints.CutOff = v.Path, reply.CutOff
-	whole := v.resume(prefill, reply.Text)
-	edits, err := edit.Parse(whole, hints)
-	if errors.Is(err, edit.ErrNoEdit) && v.form == formFunction && strings.HasPrefix(strings.TrimSpace(whole), strings.TrimSpace(v.lines[v.Symbol.Start-1])) {
-		edits, err = edit.Parse(v.fence()+"\n"+whole+"\n"+v.fence(), hints) // the bare function
-	}
-	var all []edit.Edit
-	for _, e := range edits {
-		if e.Kind != edit.Whole || e.Path != v.Path || v.New {
-			all = append(all, e)
-			continue
-		}
-		spliced, err := v.splice(e)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, spliced...)
-	}
-	return all, err
+// patchAt puts lines in the place of the file's lines [from, to).
+type patchAt struct {
+	from, to int
+	lines    []string
 }
 
-// resume joins a prefill to what the model wrote after it, unless the server made the model start afresh.
-func (v *view) resume(prefill, rest string) string {
-	first, _, _ := strings.Cut(strings.TrimSpace(rest), "\n")
-	afresh := strings.HasPrefix(first, "```") && first != v.fence() || first == v.Path || strings.Contains(rest, "<<<<<<< SEARCH") && v.form != formExcerpt || strings.HasPrefix(first, "<<<<<<<")
-	if prefill != "" && !afresh {
-		rest = prefill + rest
-	}
-	if prefill == "" || v.form == formExcerpt {
-		return rest
-	}
-	// The stop sequence takes the closing fence with it.
-	if block, _, closed := strings.Cut(rest+"\n", "\n"+v.fence()+"\n"); closed && !afresh {
-		rest = block
-	} else if closed {
-		return rest
-	}
-	return strings.TrimSuffix(rest, "\n") + "\n" + v.fence()
-}
-
-var importLine = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?:import [^({]*|import \{.*\} from .*|from \S+ import [^(]*|use .*;|#include .*|const .* = require\(.*\);?)$`)
-})
-
-// splice turns a block that holds only some of the file's definitions into
-// edits that put each in its place. What else the block holds, but for
-// imports, is a model's example of use, and is left out.
-func (v *view) splice(e edit.Edit) ([]edit.Edit, error) {
+// splice turns a block that holds only some of the file's definitions into an
+// edit that puts each in its place. What else the block holds, but for imports
+// and new definitions that it uses, is a model's example, and is left out.
+func (v *view) splice(e edit.Edit) (edit.Edit, error) {
 	block := linesOf(e.Replace)
-	old := locate.Outline(v.Path, []byte(joinLines(v.lines)))
-	given := locate.Outline(v.Path, []byte(e.Replace))
+	old, given := locate.Outline(v.Path, []byte(joinLines(v.lines))), locate.Outline(v.Path, []byte(e.Replace))
 	if v.isWhole(block, old, given) {
-		return []edit.Edit{e}, nil
+		return e, nil
 	}
-	var edits []edit.Edit
-	var added []string
+	var patches []patchAt
+	var placed []int
 	covered, found := 0, v.form != formFunction
 	for _, s := range given {
 		i := v.counterpart(old, s)
-		holdsOthers := i >= 0 && !s.Func && slices.ContainsFunc(old, func(o locate.Symbol) bool { return o.Parent == s.Name && o.Func })
+		holdsOthers := i >= 0 && !s.Func && slices.ContainsFunc(old, func(o locate.Symbol) bool { return o.Parent == s.Name && o.Depth > 0 })
 		if s.Start <= covered || holdsOthers {
 			continue
 		}
-		if covered = s.End; i >= 0 {
+		covered = s.End
+		switch used := strings.Contains(joinLines(slices.Concat(v.lines, block[:s.Start-1], block[s.End:])), s.Name); {
+		case slices.Contains(placed, i):
+			return e, fmt.Errorf("the code block defines %s twice. Send only the final version", s.Name)
+		case i >= 0:
 			found = found || old[i].Start == v.Symbol.Start
-			edits = append(edits, v.swap(old[i], block, s))
-		} else if s.Func || v.form == formAdd {
-			added = append(append(added, ""), block[s.Lead-1:s.End]...)
+			patches, placed = append(patches, v.swap(old[i], block, s)), append(placed, i)
+		case s.Name != "main" && (used || v.form != formFunction):
+			patches = append(patches, v.insert(old, block, s))
 		}
 	}
-	if !found || len(edits)+len(added) == 0 {
-		return nil, fmt.Errorf("the code block does not define %s. Reply with all of it, under the same name", v.Symbol.Name+v.Lacks)
+	if !found || len(patches) == 0 {
+		return e, fmt.Errorf("the code block does not define %s. Reply with all of it, under the same name", cmp.Or(v.Symbol.Name, v.Lacks, "what the file does"))
 	}
-	if len(added) > 0 {
-		edits = append(edits, v.insert(added, old))
-	}
-	if imports := v.imports(block); imports.Replace != "" {
-		edits = append(edits, imports)
-	}
-	return v.combine(edits), nil
+	return v.combine(append(v.imports(block), patches...)), nil
 }
 
-// isWhole tells the whole file from a part of it: it has all that the file defines, and more of the file than that.
+// isWhole tells the whole file from a part of it, by the definitions and the other lines that it shares with the file.
 func (v *view) isWhole(block []string, old, given []locate.Symbol) bool {
-	missing := slices.ContainsFunc(old, func(o locate.Symbol) bool {
-		return !slices.ContainsFunc(given, func(s locate.Symbol) bool { return s.Name == o.Name })
-	})
-	if len(old) == 0 || len(given) == 0 && v.form != formFunction {
+	if len(old) == 0 || len(given) == 0 && v.form == formFile {
 		return true
+	}
+	shared := 0
+	for _, o := range old {
+		if slices.ContainsFunc(given, func(s locate.Symbol) bool { return s.Label() == o.Label() }) {
+			shared++
+		}
 	}
 	kept, outside := 0, 0
 	for i, line := range v.lines {
-		if strings.TrimSpace(line) != "" && !slices.ContainsFunc(old, func(o locate.Symbol) bool { return o.Lead <= i+1 && i < o.End }) {
+		inside := slices.ContainsFunc(old, func(o locate.Symbol) bool { return o.Lead <= i+1 && i < o.End })
+		if strings.TrimSpace(line) != "" && !inside {
 			if outside++; slices.Contains(block, line) {
 				kept++
 			}
 		}
 	}
-	if v.form == formFile {
-		// Asked for the file, a model may rightly drop a definition or an import, though not most of them.
-		return 2*len(given) > len(old) && (2*kept >= outside || !missing && outside <= 3)
+	if v.form != formFile {
+		return shared == len(old) && 2*kept > outside || shared == len(old) && outside == 0 && len(old) > 1
 	}
-	return !missing && outside > 0 && 2*kept > outside
+	// Asked for the file, a model may rightly drop a definition or an import, though not most of them.
+	return 2*shared > len(old) && 2*kept >= outside || shared == len(old) && outside <= 2 || shared == 0 && v.Lacks == "" && len(given) >= len(old)
 }
 
 // counterpart finds the file's symbol that s stands for, or -1.
 func (v *view) counterpart(old []locate.Symbol, s locate.Symbol) int {
 	for _, same := range []func(locate.Symbol) bool{
 		func(o locate.Symbol) bool {
-			return o.Start == v.Symbol.Start && (s.Parent == "" || s.Parent == o.Parent)
+			return o.Start == v.Symbol.Start && (s.Parent == o.Parent || s.Parent == "" && o.Depth > 0)
 		},
+		func(o locate.Symbol) bool { return o.Parent == s.Parent && o.Signature == s.Signature },
 		func(o locate.Symbol) bool { return o.Parent == s.Parent },
-		func(o locate.Symbol) bool { return s.Parent == "" && o.Parent == v.Symbol.Parent },
+		func(o locate.Symbol) bool { return s.Parent == "" && o.Depth > 0 && o.Parent == v.Symbol.Parent },
 	} {
 		if i := slices.IndexFunc(old, func(o locate.Symbol) bool { return o.Name == s.Name && same(o) }); i >= 0 {
 			return i
@@ -136,76 +95,80 @@ func (v *view) counterpart(old []locate.Symbol, s locate.Symbol) int {
 	return -1
 }
 
-// swap puts s in the place of old. The file's comments and decorators stay unless the block has its own.
-func (v *view) swap(old locate.Symbol, block []string, s locate.Symbol) edit.Edit {
+// swap puts s in the place of old. The comments and decorators above it stay,
+// unless the block has decorators of its own, or a comment for a comment.
+func (v *view) swap(old locate.Symbol, block []string, s locate.Symbol) patchAt {
+	decorated := func(lead []string) bool {
+		return slices.ContainsFunc(lead, func(line string) bool {
+			return strings.HasPrefix(strings.TrimSpace(line), "@") || strings.HasPrefix(strings.TrimSpace(line), "#[")
+		})
+	}
 	from, lines := old.Start, block[s.Start-1:s.End]
-	if s.Lead < s.Start && s.Start-s.Lead >= old.Start-old.Lead {
+	if lead := block[s.Lead-1 : s.Start-1]; decorated(lead) || len(lead) > 0 && !decorated(v.lines[old.Lead-1:old.Start-1]) {
 		from, lines = old.Lead, block[s.Lead-1:s.End]
 	}
-	return edit.Edit{Path: v.Path, Line: from, Search: joinLines(v.lines[from-1 : old.End]), Replace: joinLines(alignTo(lines, v.lines[old.Start-1]))}
+	// Comments that trail a Python body are outside its symbol, and one may stand in for code.
+	for _, line := range block[s.End:] {
+		if len(margin(line)) <= len(margin(block[s.Start-1])) || !strings.HasPrefix(strings.TrimSpace(line), "#") || slices.Contains(v.lines, line) {
+			break
+		}
+		lines = append(slices.Clip(lines), line)
+	}
+	return patchAt{from - 1, old.End, v.align(lines, margin(v.lines[old.Start-1]))}
 }
 
-// insert puts new definitions after the step's function, or else after the file's last definition.
-func (v *view) insert(added []string, old []locate.Symbol) edit.Edit {
-	after := v.Symbol
+// insert puts a new function after the step's function or else after its last
+// sibling, and a new constant or type before the file's first definition.
+func (v *view) insert(old []locate.Symbol, block []string, s locate.Symbol) patchAt {
+	lines, language := block[s.Lead-1:s.End], locate.Language(v.Path)
+	if !s.Func && v.Lacks != s.Name {
+		return patchAt{old[0].Lead - 1, old[0].Lead - 1, append(v.align(lines, ""), "")}
+	}
+	method := s.Func && (s.Depth > 0 || language == "java" || strings.Contains(s.Signature, "self") || margin(lines[0]) != "")
+	var after locate.Symbol
 	for _, o := range old {
-		if v.Symbol.Name == "" && o.Depth == 0 && (o.Func || !after.Func) {
+		if (v.Symbol.Name == "" || o.Start <= v.Symbol.Start) && (o.Depth == 0 || method && o.Depth == 1 && o.Func && (s.Parent == "" || s.Parent == o.Parent)) {
 			after = o
 		}
 	}
-	like := v.lines[after.Start-1]
-	if v.Symbol.Name == "" && margin(added[1]) != "" {
-		like = added[1] // a method
+	indent, gap := margin(v.lines[after.Start-1]), []string{""}
+	if method && after.Depth == 0 && !after.Func && language == "java" {
+		return patchAt{after.End - 1, after.End - 1, v.align(lines, "    ")}
 	}
-	if locate.Language(v.Path) == "python" && margin(like) == "" {
-		added = append([]string{""}, added...)
+	if language == "python" && indent == "" {
+		gap = append(gap, "")
 	}
-	at := after.End
-	if locate.Language(v.Path) == "java" && !after.Func {
-		at-- // inside the class
-	}
-	return edit.Edit{Path: v.Path, Line: at + 1, Replace: joinLines(alignTo(added, like))}
+	return patchAt{after.End, after.End, append(gap, v.align(lines, indent)...)}
 }
 
-// imports adds the block's new imports above the file's first, or above its first line of code.
-func (v *view) imports(block []string) edit.Edit {
-	wanted := slices.DeleteFunc(slices.Clone(block), func(line string) bool {
-		name := line[strings.LastIndexByte(line, ' ')+1:]
-		return !importLine().MatchString(line) || slices.Contains(v.lines, line) || slices.Contains(v.lines, "\t"+name)
-	})
-	code := locate.Code(v.Path, []byte(joinLines(v.lines)))
-	at := max(slices.IndexFunc(code, func(line string) bool { return line != "" }), 0)
-	for at < len(v.lines) && (strings.HasPrefix(code[at], "package ") || strings.HasPrefix(code[at], "from __future__") || strings.HasPrefix(code[at], "#!") || strings.Contains(code[at], "use strict")) {
-		at++
-	}
-	return edit.Edit{Path: v.Path, Line: at + 1, Replace: joinLines(wanted)}
-}
-
-// combine makes one edit of several that each know their line, so that none has to be searched for.
-func (v *view) combine(edits []edit.Edit) []edit.Edit {
-	slices.SortStableFunc(edits, func(a, b edit.Edit) int { return 2*(a.Line-b.Line) + min(len(a.Search), 1) - min(len(b.Search), 1) })
-	raw := linesOf(strings.ReplaceAll(strings.TrimPrefix(string(v.source), "\uFEFF"), "\r\n", "\n"))
+// combine makes one edit of the whole file, so that no place has to be searched for.
+func (v *view) combine(patches []patchAt) edit.Edit {
+	slices.SortStableFunc(patches, func(a, b patchAt) int { return cmp.Or(a.from-b.from, a.to-b.to) })
 	var lines []string
 	at := 0
-	for _, e := range edits {
-		if e.Line-1 >= at {
-			lines = slices.Concat(lines, raw[at:e.Line-1], linesOf(e.Replace))
-			at = e.Line - 1 + strings.Count(e.Search, "\n")
+	for _, p := range patches {
+		if p.from >= at {
+			lines, at = slices.Concat(lines, v.lines[at:p.from], p.lines), p.to
 		}
 	}
-	return []edit.Edit{{Path: v.Path, Search: joinLines(raw), Replace: joinLines(append(lines, raw[at:]...))}}
+	return edit.Edit{Path: v.Path, Search: joinLines(v.lines), Replace: joinLines(append(lines, v.lines[at:]...))}
 }
 
 func margin(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " \t"))] }
 
-// alignTo moves lines so that the first of them is indented like another.
-func alignTo(lines []string, like string) []string {
-	first := slices.IndexFunc(lines, func(line string) bool { return line != "" })
-	from, moved := margin(lines[first]), slices.Clone(lines)
+// align moves lines so that the first has the given indentation, in tabs if the file uses them.
+func (v *view) align(lines []string, indent string) []string {
+	tabs := strings.Contains(string(v.source), "\n\t") && !strings.Contains(joinLines(lines), "\n\t")
+	moved := slices.Clone(lines)
 	for i, line := range moved {
-		if rest, ok := strings.CutPrefix(line, from); ok && strings.TrimSpace(line) != "" {
-			moved[i] = margin(like) + rest
+		rest, ok := strings.CutPrefix(line, margin(lines[0]))
+		if !ok || strings.TrimSpace(line) == "" || slices.Contains(v.lines, line) && margin(lines[0]) == indent {
+			continue
 		}
+		if lead := margin(rest); tabs {
+			rest = strings.ReplaceAll(lead, "    ", "\t") + rest[len(lead):]
+		}
+		moved[i] = indent + rest
 	}
 	return moved
 }

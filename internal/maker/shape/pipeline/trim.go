@@ -10,6 +10,7 @@ import (
 	"github.com/belay/belay/internal/host/text"
 	"github.com/belay/belay/internal/host/workspace"
 	"github.com/belay/belay/internal/maker"
+	"github.com/belay/belay/internal/policy"
 )
 
 // Trimming runs the tests at most this often, and for about this long.
@@ -33,6 +34,9 @@ func Trim(ctx context.Context, job *maker.Job, tree workspace.Tree) (workspace.T
 	t := &trimming{Job: job, patch: p, tree: tree, kept: p.pieces, tried: map[workspace.Tree]bool{tree: true, job.Base: true},
 		trials: min(max(int(trimTime/max(job.CheckTime, 1)), 1), mostTrials)}
 	t.try(ctx, slices.DeleteFunc(slices.Clone(t.kept), func(p *piece) bool { return p.cosmetic }))
+	if slices.ContainsFunc(job.Earlier, func(note string) bool { return strings.Contains(note, "as "+string(policy.Overfit)) }) {
+		return t.tree, t.err // the visible tests are known to need less than the task does
+	}
 	// One line is often the whole fix, among changes that depend on each other, such as a renaming.
 	if len(t.kept) > 2 && len(t.kept) <= t.trials/2 {
 		for _, only := range t.kept {

@@ -4,7 +4,6 @@ import (
 	"path"
 	"strings"
 
-	"github.com/belay/belay/internal/host/text"
 	"github.com/belay/belay/internal/maker/locate"
 )
 
@@ -31,13 +30,14 @@ type view struct {
 	target
 	form   form
 	source []byte
-	lines  []string
+	// lines keep any bytes that are not UTF-8, since they are written back.
+	lines []string
 	// from and to bound the lines shown, as a slice does.
 	from, to int
 }
 
 func newView(t target, source []byte, room, maxOutput int) view {
-	v := view{target: t, source: source, lines: linesOf(text.Decode(source))}
+	v := view{target: t, source: source, lines: linesOf(strings.TrimPrefix(strings.ReplaceAll(string(source), "\r\n", "\n"), "\uFEFF"))}
 	rewritable := min(longestRewrite, room)
 	if maxOutput > 0 {
 		rewritable = min(rewritable, 2*maxOutput)

@@ -1,0 +1,68 @@
+package pipeline
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/engine"
+	"github.com/belay/belay/internal/maker/edit"
+	"github.com/belay/belay/internal/maker/locate"
+)
+
+// edits reads a reply in the form that was asked for, or in any other that edit knows.
+func (v *view) edits(prefill string, reply engine.Reply, hints edit.Hints) ([]edit.Edit, error) {
+	hints.Path, hints.CutOff, hints.Wanted = v.Path, reply.CutOff, v.answers
+	whole := v.resume(prefill, reply.Text)
+	edits, err := edit.Parse(whole, hints)
+	if errors.Is(err, edit.ErrNoEdit) && v.declares(whole) {
+		edits, err = edit.Parse(v.fence()+"\n"+whole+"\n"+v.fence(), hints)
+	}
+	for i, e := range edits {
+		if e.Kind == edit.Whole && e.Path == v.Path && !v.New && err == nil {
+			edits[i], err = v.splice(e)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return edits, nil
+}
+
+// declares reports whether a text opens with the step's function.
+func (v *view) declares(text string) bool {
+	symbols := locate.Outline(v.Path, []byte(strings.TrimSpace(text)))
+	return v.form == formFunction && len(symbols) > 0 && symbols[0].Start == 1 && symbols[0].Name == v.Symbol.Name
+}
+
+// answers reports whether a code block is more than a quotation of the file or an example of use.
+func (v *view) answers(code string) bool {
+	file := joinLines(v.lines)
+	return !strings.Contains(file, strings.TrimSpace(code)) && (locate.Language(v.Path) == "" ||
+		slices.ContainsFunc(locate.Outline(v.Path, []byte(code)), func(s locate.Symbol) bool {
+			return s.Name == v.Symbol.Name || s.Name == v.Lacks || v.form == formFile && v.Lacks == "" && (v.New || strings.Contains(file, s.Name))
+		}))
+}
+
+// resume joins a prefill to what the model wrote after it, unless the server made the model start afresh.
+func (v *view) resume(prefill, rest string) string {
+	fence := v.fence()
+	continues := strings.HasPrefix(rest, "\n") || v.form == formFunction && strings.IndexAny(rest, "( ") == 0
+	switch {
+	case prefill == "":
+		return rest
+	case continues && (v.form == formExcerpt) == strings.Contains(rest, ">>>> REPLACE") && !v.declares(rest):
+		rest = prefill + rest
+	case v.declares(rest):
+		rest = fence + "\n" + rest
+	case !strings.Contains(rest, fence) && !strings.Contains(rest, "<<<< SEARCH"):
+		rest = prefill + "\n" + rest
+	}
+	// The stop sequence takes the closing fence with it, where the server has stop sequences.
+	opening := strings.Index(rest, fence)
+	if opening < 0 || v.form == formExcerpt {
+		return rest
+	}
+	block, _, _ := strings.Cut(rest[opening:]+"\n", "\n"+fence+"\n")
+	return rest[:opening] + strings.TrimRight(block, "\n") + "\n" + fence
+}
