@@ -1,9 +1,9 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -68,23 +68,33 @@ func bubblewrap(program string, p Process, ports []int) (launch, error) {
 			grants = append(grants, Grant{Path: socket, Access: Write})
 		}
 	}
-	l.argv = slices.Concat(args, mounts(settle(grants)), []string{"--"}, command)
+	laid := settle(grants)
+	l.argv = slices.Concat(args, mounts(laid), []string{"--"}, command)
+	for _, g := range laid {
+		if g.Access == Hide {
+			l.masks = append(l.masks, g.Path)
+		}
+	}
 	return l, nil
 }
 
+// mounts turns grants into arguments, and deletes those that hide nothing.
 func mounts(grants settled) []string {
 	args := []string{"--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"}
 	// These are sealed last, once the mount points inside them exist.
 	seal := []string{"--remount-ro", "/dev"}
 	for _, g := range grants.ordered()[1:] {
 		outer := grants.at(filepath.Dir(g.Path))
-		replaced := outer.Access == Hide || outer.Source != "" && g.Access == Hide && !slices.Contains(outer.Under, outer.Path)
-		if outer.Source != "" && g.Access != Hide {
-			unlinkWay(outer.Source, strings.TrimPrefix(g.Path, outer.Path))
+		source := cmp.Or(g.Source, g.Path)
+		info, err := os.Lstat(source)
+		// Below a mask or another folder's contents there is nothing of the host's to hide.
+		covered := outer.Access == Hide || outer.Source != "" && !slices.Contains(outer.Under, outer.Path)
+		if g.Access == Hide && (covered || err != nil) {
+			delete(grants, g.Path)
+			continue
 		}
-		source := g.Source
-		if source == "" {
-			source = g.Path
+		if outer.Source != "" && err == nil {
+			clearWay(outer.Source, strings.TrimPrefix(g.Path, outer.Path), info.IsDir())
 		}
 		switch {
 		case len(g.Under) > 0:
@@ -96,29 +106,31 @@ func mounts(grants settled) []string {
 			args = append(args, "--bind", source, g.Path)
 		case g.Access == Read:
 			args = append(args, "--ro-bind", source, g.Path)
-		case !replaced:
-			if info, err := os.Lstat(g.Path); err == nil && info.IsDir() {
-				args = append(args, "--tmpfs", g.Path)
-				seal = append(seal, "--remount-ro", g.Path)
-			} else if err == nil {
-				args = append(args, "--ro-bind", os.DevNull, g.Path)
-			}
+		case info.IsDir():
+			args = append(args, "--tmpfs", g.Path)
+			seal = append(seal, "--remount-ro", g.Path)
+		default:
+			args = append(args, "--ro-bind", os.DevNull, g.Path)
 		}
 	}
 	return append(args, seal...)
 }
 
-// unlinkWay removes a link that an earlier command left on the way to a mount
-// point. Bubblewrap would follow it, and older versions do so onto the host.
-func unlinkWay(dir, rel string) {
-	for name := range strings.SplitSeq(strings.Trim(rel, "/"), "/") {
-		dir = filepath.Join(dir, name)
-		info, err := os.Lstat(dir)
-		if err != nil {
+// clearWay undoes what an earlier command did to the way to a mount point: a
+// closed folder or a file would stop bubblewrap, and older versions follow a link onto the host.
+func clearWay(path, rel string, toDir bool) {
+	for names := strings.Split(strings.Trim(rel, "/"), "/"); ; path, names = filepath.Join(path, names[0]), names[1:] {
+		info, err := os.Lstat(path)
+		switch wantDir := toDir || len(names) > 0; {
+		case err != nil:
 			return
+		case wantDir != info.IsDir(), !wantDir && !info.Mode().IsRegular():
+			_ = os.RemoveAll(path)
+			return
+		case wantDir && info.Mode().Perm()&0o700 != 0o700:
+			_ = os.Chmod(path, info.Mode().Perm()|0o700)
 		}
-		if info.Mode()&fs.ModeSymlink != 0 {
-			os.Remove(dir)
+		if len(names) == 0 {
 			return
 		}
 	}

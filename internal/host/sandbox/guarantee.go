@@ -23,6 +23,7 @@ const (
 	PrivateNetwork   Guarantee = "private-network"
 	KillsDescendants Guarantee = "kills-descendants"
 	ShieldsProcesses Guarantee = "shields-processes"
+	GuardsSettings   Guarantee = "guards-settings"
 	SamePath         Guarantee = "same-path"
 	Overlays         Guarantee = "overlays"
 )

@@ -95,6 +95,11 @@ func (c *confinement) confineThread() error {
 	}
 	defer unix.Close(r.fd)
 	for _, g := range r.grants {
+		if g.Access == Hide && !gone(g.Path) {
+			r.hidden = append(r.hidden, g.Path)
+		}
+	}
+	for _, g := range r.grants {
 		if err := r.allow(g.Path, g.Access); err != nil {
 			return err
 		}
@@ -121,19 +126,17 @@ type ruleset struct {
 	fd     int
 	attr   ll.RulesetAttr
 	grants settled
+	hidden []string
 }
 
 // allow grants access to path. Landlock can only add rights, so a folder that
-// holds a lesser grant gives its access to its other entries, one by one.
+// holds a hidden path gets none, and its other entries get them one by one.
 func (r *ruleset) allow(path string, access Access) error {
-	least := access
-	for _, g := range r.grants {
-		if Within(g.Path, path) {
-			least = min(least, g.Access)
-		}
+	if access == Hide {
+		return nil
 	}
-	if err := r.add(path, least); err != nil || least == access {
-		return err
+	if !slices.ContainsFunc(r.hidden, func(hidden string) bool { return Within(hidden, path) }) {
+		return r.add(path, access)
 	}
 	entries, _ := os.ReadDir(path) // what cannot be listed stays closed
 	for _, entry := range entries {
@@ -149,9 +152,6 @@ func (r *ruleset) allow(path string, access Access) error {
 }
 
 func (r *ruleset) add(path string, access Access) error {
-	if access == Hide {
-		return nil
-	}
 	fd, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC|unix.O_NOFOLLOW, 0)
 	if err != nil {
 		return nil //nolint:nilerr // what is gone or out of reach needs no rule

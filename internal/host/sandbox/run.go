@@ -9,7 +9,9 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -24,7 +26,11 @@ type launch struct {
 	// the supervisor does that, and must be left alive for it.
 	dies    bool
 	cleanup func()
+	// masks are paths that must still exist when the sandbox starts.
+	masks []string
 }
+
+var errNotStarted = errors.New("the sandbox did not start")
 
 // announced makes a command write to descriptor 3 before it starts. That tells
 // its failure from the sandbox's, and stops it if belay died in the meantime.
@@ -39,18 +45,32 @@ func supervised(p Process, pl plan) launch {
 // Run runs the process until it exits or ctx ends, and then ends its descendants.
 // The exit code is a shell's: 127 for a missing program, 128+n for signal n.
 func (s *Sandbox) Run(ctx context.Context, p Process) (exit int, err error) {
-	l, err := s.prepare(p)
-	if err != nil {
-		return 0, err
+	for {
+		l, err := s.prepare(p)
+		if err != nil {
+			return 0, err
+		}
+		// Another program may remove its socket just as that is being hidden.
+		if exit, err = l.run(ctx, p); !errors.Is(err, errNotStarted) || !slices.ContainsFunc(l.masks, gone) {
+			return exit, err
+		}
 	}
+}
+
+func gone(path string) bool {
+	_, err := os.Lstat(path)
+	return err != nil
+}
+
+func (l launch) run(ctx context.Context, p Process) (int, error) {
 	if l.cleanup != nil {
 		defer l.cleanup()
 	}
-	started, announce, err := os.Pipe()
+	announcement, announce, err := os.Pipe()
 	if err != nil {
 		return 0, err
 	}
-	defer started.Close()
+	defer announcement.Close()
 	defer announce.Close()
 	// The supervisor reads its plan from the lifeline, and ends everything when it closes.
 	held, lifeline, err := os.Pipe()
@@ -60,9 +80,17 @@ func (s *Sandbox) Run(ctx context.Context, p Process) (exit int, err error) {
 	defer held.Close()
 	defer lifeline.Close()
 
+	started := sync.OnceValue(func() bool {
+		n, _ := announcement.Read(make([]byte, 1))
+		return n > 0
+	})
+
 	var said head
 	cmd := exec.CommandContext(ctx, l.argv[0], l.argv[1:]...)
-	cmd.Env, cmd.Dir, cmd.Stdin = append([]string{}, l.env...), l.dir, p.Stdin
+	cmd.Env, cmd.Dir = append([]string{}, l.env...), l.dir
+	if p.Stdin != nil {
+		cmd.Stdin = input{p.Stdin, started}
+	}
 	cmd.Stdout, cmd.Stderr = p.Stdout, &said
 	if p.Stderr != nil {
 		cmd.Stderr = io.MultiWriter(&said, p.Stderr)
@@ -91,13 +119,26 @@ func (s *Sandbox) Run(ctx context.Context, p Process) (exit int, err error) {
 	if ctx.Err() != nil {
 		return 0, ctx.Err()
 	}
-	if n, _ := started.Read(make([]byte, 1)); n == 0 {
-		return 0, fmt.Errorf("the sandbox did not start (%v): %s", cmd.ProcessState, &said)
+	if !started() {
+		return 0, fmt.Errorf("%w (%v): %s", errNotStarted, cmd.ProcessState, &said)
 	}
 	if err != nil && !errors.As(err, new(*exec.ExitError)) && !errors.Is(err, exec.ErrWaitDelay) {
 		return 0, err
 	}
 	return exitCode(cmd.ProcessState.Sys().(syscall.WaitStatus)), nil
+}
+
+// input stays unread unless the command starts, so that another try has all of it.
+type input struct {
+	from    io.Reader
+	started func() bool
+}
+
+func (in input) Read(p []byte) (int, error) {
+	if !in.started() {
+		return 0, io.EOF
+	}
+	return in.from.Read(p)
 }
 
 func exitCode(status syscall.WaitStatus) int {

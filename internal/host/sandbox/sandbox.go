@@ -52,8 +52,8 @@ type Process struct {
 	// Grants refine a file system that is otherwise readable and not writable.
 	Grants  []Grant
 	Network bool
-	// Slot and Scratch are the two folders that a wrapper must carry inside.
-	Slot, Scratch string
+	// Slot, Scratch and Objects (read-only) are the folders that a wrapper must carry inside.
+	Slot, Scratch, Objects string
 }
 
 func (p Process) environ() []string { return slices.Concat(p.Inherited, p.Env) }

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -22,8 +23,8 @@ func openWrapper(ctx context.Context, wrapper []string) (*Sandbox, error) {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	p := Process{Inherited: os.Environ(), Dir: dir + "/slot", Slot: dir + "/slot", Scratch: dir}
-	if err := os.Mkdir(p.Slot, 0o700); err != nil {
+	p := Process{Inherited: os.Environ(), Dir: dir + "/slot", Slot: dir + "/slot", Scratch: dir, Objects: dir + "/objects"}
+	if err := errors.Join(os.Mkdir(p.Slot, 0o700), os.Mkdir(p.Objects, 0o700)); err != nil {
 		return nil, err
 	}
 	if err := s.probe(ctx, p); err != nil {
@@ -52,7 +53,7 @@ func wrapped(wrapper []string, p Process) (launch, error) {
 	if p.Network {
 		network = "host"
 	}
-	fill := strings.NewReplacer("{slot}", p.Slot, "{scratch}", p.Scratch, "{network}", network,
+	fill := strings.NewReplacer("{slot}", p.Slot, "{scratch}", p.Scratch, "{objects}", p.Objects, "{network}", network,
 		"{user}", fmt.Sprintf("%d:%d", os.Getuid(), os.Getgid()))
 	var argv []string
 	for _, arg := range wrapper {

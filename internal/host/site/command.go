@@ -25,6 +25,8 @@ type Command struct {
 	// Shell is a line for sh. Argv, a program and its arguments, is used when it is empty.
 	Shell string
 	Argv  []string
+	// Text is a part of Argv that the user did not write, such as a prompt. Paths in it mean nothing to the site.
+	Text string
 	// Env adds NAME=value pairs, and Unset names variables that must not be inherited.
 	Env, Unset []string
 	Stdin      io.Reader
@@ -46,6 +48,8 @@ type Command struct {
 	Trusted bool
 }
 
+func (c Command) isText(word string) bool { return c.Text != "" && strings.Contains(word, c.Text) }
+
 // Result is how a command ended.
 type Result struct {
 	// Exit is a shell's code: 127 for a missing program, 128+n for signal n, and 124 after a timeout.
@@ -62,7 +66,7 @@ func (s *Site) Run(ctx context.Context, c Command) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	secrets := slices.Concat(s.ground.env.secrets, secretsIn(c.Env...))
+	secrets := slices.Concat(s.ground.env.secrets, likelyKeys(secretsIn(c.Env...)))
 	flush := redact(&p, c, secrets)
 	var services *serviceRun
 	if c.Services && len(s.ground.options.Services) > 0 {
@@ -111,8 +115,8 @@ func redact(p *sandbox.Process, c Command, secrets []string) (flush func() error
 
 func (s *Site) process(c Command) (sandbox.Process, error) {
 	g := s.ground
-	p := sandbox.Process{Argv: c.Argv, Stdin: c.Stdin, Network: g.options.Network || c.Agent || s.installing,
-		Dir: filepath.Join(s.Root(), g.repo.Subdir), Slot: s.dir, Scratch: s.Scratch(), Inherited: g.env.inherited}
+	p := sandbox.Process{Argv: slices.Clone(c.Argv), Stdin: c.Stdin, Network: g.options.Network || c.Agent || s.installing, Inherited: g.env.inherited,
+		Dir: filepath.Join(s.Root(), g.repo.Subdir), Slot: s.dir, Scratch: s.Scratch(), Objects: resolve(s.slot.Objects)}
 	if c.Shell != "" || len(c.Argv) == 0 {
 		p.Argv = []string{"/bin/sh", "-c", c.Shell}
 	}
@@ -122,28 +126,51 @@ func (s *Site) process(c Command) (sandbox.Process, error) {
 	if s.installing {
 		p.Inherited = without(p.Inherited, "GOPATH") // Go records checksums there, so it must lie in the site's home
 	}
-	// A worker may have removed the folder; its commands still need one to start in.
-	if slot, err := os.OpenRoot(s.dir); err == nil {
-		_ = slot.MkdirAll(filepath.Clean(g.repo.Subdir), 0o755)
-		slot.Close()
-	}
+	s.restoreWorkingFolder()
 	if g.box.Backend != sandbox.Wrapper { // a wrapper brings its own home, tools and caches
 		if err := s.confine(&p, c); err != nil {
 			return p, err
 		}
 	}
-	move := newMover(map[string]string{g.root: s.Root(), g.repo.Root: s.Root()}, s.side, s.dir, g.home)
-	p.Env = slices.Concat(p.Env, move.all(without(g.env.file, c.Unset...)), move.all(c.Env))
-	p.Argv, p.Inherited = move.all(p.Argv), move.all(without(p.Inherited, c.Unset...))
+	move := newMover(map[string]string{g.root: s.Root()}, g.home)
+	p.Env = move.all(slices.Concat(p.Env, without(g.env.file, c.Unset...), c.Env))
+	p.Inherited = move.all(without(p.Inherited, c.Unset...))
+	for i, word := range p.Argv {
+		if !c.isText(word) {
+			p.Argv[i] = move.one(word)
+		}
+	}
 	return p, s.attach(&p, c.Attach)
+}
+
+// restoreWorkingFolder lets a command start, though an earlier one removed or closed its folder.
+func (s *Site) restoreWorkingFolder() {
+	_ = os.Chmod(s.dir, 0o755)
+	slot, err := os.OpenRoot(s.dir)
+	if err != nil {
+		return
+	}
+	defer slot.Close()
+	dir := ""
+	for name := range strings.SplitSeq(s.ground.repo.Subdir, "/") {
+		dir = filepath.Join(".", dir, name)
+		if info, err := slot.Lstat(dir); err == nil && !info.IsDir() {
+			_ = slot.Remove(dir)
+		}
+		_, _ = slot.Mkdir(dir, 0o755), slot.Chmod(dir, 0o755)
+	}
 }
 
 // confine fills in what the process may touch, and the variables that lead its tools there.
 func (s *Site) confine(p *sandbox.Process, c Command) error {
 	g := s.ground
 	v := g.view.clone()
+	words := slices.DeleteFunc(slices.Clone(p.Argv), c.isText)
 	if c.Agent || s.role == workspace.Checker { // any other command may be a model's
-		v.showNamed(slices.Concat(p.Argv, c.Env)...)
+		v.showMentioned(g.machine.home, words...)
+	}
+	if c.Agent {
+		v.showNamed(slices.Concat(words, c.Env)...)
 	}
 	for _, d := range s.deps {
 		v.showNamed(d.needs...)
@@ -156,6 +183,10 @@ func (s *Site) confine(p *sandbox.Process, c Command) error {
 		// Java ignores both variables.
 		java := strings.TrimSpace(g.machine.vars["JAVA_TOOL_OPTIONS"] + ` "-Duser.home=` + s.home() + `" "-Djava.io.tmpdir=` + s.shortTmp() + `"`)
 		p.Env = []string{"HOME=" + s.home(), "TMPDIR=" + s.shortTmp(), "JAVA_TOOL_OPTIONS=" + java}
+		if roots := g.editableRoots(); len(roots) > 0 {
+			roots = append(filepath.SplitList(g.machine.vars["PYTHONPATH"]), roots...)
+			p.Env = append(p.Env, "PYTHONPATH="+strings.Join(roots, ":"))
+		}
 	}
 	p.Grants = s.grants(v)
 	if err := errors.Join(s.caches(v, p), s.overlayDependencies(p)); err != nil {

@@ -31,7 +31,7 @@ func (g *Ground) readEnvironment() (environment, error) {
 		value := g.machine.vars[name]
 		pair := name + "=" + value
 		secrets := secretsIn(pair)
-		e.secrets = append(e.secrets, secrets...)
+		e.secrets = append(e.secrets, likelyKeys(secrets)...)
 		holds := func(secret string) bool {
 			return secret != "" && (value == secret || len(secret) >= shortestSecret && strings.Contains(value, secret))
 		}
@@ -59,7 +59,7 @@ func (g *Ground) readEnvironment() (environment, error) {
 	for _, name := range slices.Sorted(maps.Keys(vars)) {
 		e.file = append(e.file, name+"="+vars[name])
 	}
-	e.secrets = append(e.secrets, secretsIn(e.file...)...)
+	e.secrets = append(e.secrets, likelyKeys(secretsIn(e.file...))...)
 	return e, nil
 }
 
@@ -77,6 +77,14 @@ func secretsIn(pairs ...string) (secrets []string) {
 		}
 	}
 	return secrets
+}
+
+// likelyKeys leaves out the paths and plain words among guessed secrets. Redacting
+// a password such as "postgres" would garble the code that a worker reads.
+func likelyKeys(secrets []string) []string {
+	return slices.DeleteFunc(slices.Clone(secrets), func(s string) bool {
+		return len(s) < 16 && strings.Trim(s, "abcdefghijklmnopqrstuvwxyz_-") == "" || s[0] == '/' && exists(s)
+	})
 }
 
 func secretName(name string) bool {

@@ -3,9 +3,9 @@ package site
 import (
 	"context"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -15,19 +15,23 @@ func (g *Ground) Fingerprint() string {
 	var b strings.Builder
 	o := g.options
 	fmt.Fprintln(&b, g.box.Backend, g.box.Version, g.box.Guarantees, o.Config, o.Network, o.Services, g.repo.Subdir, g.env.file, without(g.env.inherited, "SHLVL", "COLUMNS", "LINES"))
-	for _, dir := range append(filepath.SplitList(g.machine.vars["PATH"]), g.machine.expand(known().Toolchains...)...) {
-		describeChanges(&b, resolve(dir), 1)
+	for _, dir := range slices.Concat(filepath.SplitList(g.machine.vars["PATH"]), g.machine.sitePackages()) {
+		describeChanges(&b, resolve(dir), 0, false)
+	}
+	for _, dir := range g.machine.expand(known().Toolchains...) {
+		describeChanges(&b, resolve(dir), 1, true)
 	}
 	l, deps, err := g.dependencies(context.Background())
 	fmt.Fprintln(&b, l.id, err)
 	for _, d := range deps {
-		describeChanges(&b, d.source, 4) // deep enough for a package in .venv/lib/python3/site-packages
+		// Installers replace files, which shows in their folders. That depth reaches a package in a virtual environment.
+		describeChanges(&b, d.source, 4, !known().Ignored.Installed.match(filepath.Base(d.path)))
 	}
 	return digest(b.String())
 }
 
-// describeChanges writes when the path, and the folders down to a depth below it, last changed.
-func describeChanges(b *strings.Builder, path string, depth int) {
+// describeChanges writes when the path last changed, and the same of the folders, or all entries, down to a depth.
+func describeChanges(b *strings.Builder, path string, depth int, files bool) {
 	info, err := os.Lstat(path)
 	if err != nil {
 		return
@@ -38,8 +42,8 @@ func describeChanges(b *strings.Builder, path string, depth int) {
 	}
 	entries, _ := os.ReadDir(path)
 	for _, entry := range entries {
-		if entry.Type()&fs.ModeSymlink == 0 {
-			describeChanges(b, filepath.Join(path, entry.Name()), depth-1)
+		if files || entry.IsDir() {
+			describeChanges(b, filepath.Join(path, entry.Name()), depth-1, files)
 		}
 	}
 }

@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/belay/belay/internal/host/config"
+	"github.com/belay/belay/internal/host/sandbox"
 	"github.com/belay/belay/internal/host/site"
 	"github.com/belay/belay/internal/host/workspace"
 	"github.com/belay/belay/test/rig"
@@ -142,3 +144,5 @@ func read(t testing.TB, path ...string) string {
 	must(t, err)
 	return string(data)
 }
+
+func (w *world) has(g sandbox.Guarantee) bool { return slices.Contains(w.ground.Guarantees(), g) }

@@ -45,7 +45,9 @@ type Ground struct {
 	root, home string
 	env        environment
 	view       view
-	open       sync.Map // of *Site
+	// editableRoots is computed on first use.
+	editableRoots func() []string
+	open          sync.Map // of *Site
 
 	mu    sync.Mutex
 	layer layer
@@ -80,7 +82,7 @@ func Open(ctx context.Context, o Options) (*Ground, error) {
 	if g.layer, err = g.loadLayer(o.Layer); err != nil {
 		return nil, err
 	}
-	g.view = g.survey()
+	g.view, g.editableRoots = g.survey(), sync.OnceValue(g.findEditableRoots)
 	return g, nil
 }
 

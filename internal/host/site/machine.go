@@ -19,8 +19,8 @@ var machineTOML []byte
 
 // knowledge is machine.toml, which explains each field.
 type knowledge struct {
-	Toolchains, Shared, Hidden, Settings []string
-	Env                                  struct {
+	Toolchains, Shared, Hidden, Settings, Pythons []string
+	Env                                           struct {
 		SecretWords                          []string `toml:"secret_words"`
 		SecretEndings                        []string `toml:"secret_endings"`
 		Harmless, Dropped, Daemons, Locators patterns

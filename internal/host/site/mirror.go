@@ -46,7 +46,7 @@ type copier struct {
 func (s *Site) mirror(ctx context.Context, source, target string) error {
 	g := s.ground
 	c := copier{site: s, after: copies{},
-		move: newMover(map[string]string{g.root: s.Root(), s.layer.Root: s.Root(), s.layer.Home: s.home()}, s.side, s.dir, g.home)}
+		move: newMover(map[string]string{g.root: s.Root(), s.layer.Root: s.Root(), s.layer.Home: s.home()}, g.home)}
 	record := s.path("copies", digest(target+"\x00"+s.Root()))
 	if data, err := os.ReadFile(record); err == nil && gob.NewDecoder(bytes.NewReader(data)).Decode(&c.before) != nil {
 		c.before = nil

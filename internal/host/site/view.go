@@ -80,6 +80,9 @@ func (g *Ground) survey() view {
 		v.showPrograms(dir)
 	}
 	v.showNamed(g.env.file...)
+	for _, service := range g.options.Services {
+		v.showMentioned(m.home, service.Start, service.Ready)
+	}
 	return v
 }
 
@@ -149,14 +152,30 @@ func (v view) showPrograms(dir string) {
 	}
 }
 
-// showNamed shows the paths in words that the user wrote.
+// showNamed shows each word that is a path, or a setting whose value is one. Only the user may have written them.
 func (v view) showNamed(words ...string) {
 	for _, word := range words {
 		v.show(word)
-		for _, path := range pathsIn(word) {
+		if name, value, _ := strings.Cut(word, "="); !strings.ContainsAny(name, " \n") {
+			v.show(value)
+		}
+	}
+}
+
+// showMentioned shows the paths in a command's text. A repository may have
+// written that, so from a home folder it gets programs and scripts only.
+func (v view) showMentioned(home string, words ...string) {
+	expand := strings.NewReplacer("~/", home+"/", "$HOME/", home+"/", "${HOME}/", home+"/")
+	for _, path := range pathsIn(expand.Replace(strings.Join(words, " "))) {
+		if dir, _ := v.entry(resolve(path)); dir != "" && v.private[dir] != "home" || isProgram(path) {
 			v.show(path)
 		}
 	}
+}
+
+func isProgram(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && (info.Mode()&0o111 != 0 || slices.Contains([]string{".sh", ".py", ".js", ".mjs"}, filepath.Ext(path)))
 }
 
 func pathsIn(s string) []string {

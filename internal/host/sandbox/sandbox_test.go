@@ -1,0 +1,61 @@
+package sandbox
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/belay/belay/internal/host/config"
+	"github.com/belay/belay/internal/host/refusal"
+)
+
+func TestABadChoiceIsRefusedWithItsRemedy(t *testing.T) {
+	for want, c := range map[string]config.Sandbox{
+		"use auto, bubblewrap": {Backend: "docker"},
+		"has no command":       {Backend: "wrapper"},
+		"does not work":        {Wrapper: []string{"false"}},
+		"from 1 to 65535":      {Ports: []int{70000}},
+	} {
+		if _, err := Open(t.Context(), c); !refusal.Is(err) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%+v: got %v, want a refusal with %q", c, err, want)
+		}
+	}
+}
+
+func TestAMissingGuaranteeIsRefusedUnlessTheUserOptedOut(t *testing.T) {
+	for backend, refused := range map[string]bool{Bubblewrap: false, Seatbelt: true, Wrapper: false, None: false} {
+		s := Sandbox{Backend: backend, Guarantees: published(backend)}
+		if err := s.Require(OwnLoopback, "a service", "do without"); refusal.Is(err) != refused {
+			t.Errorf("%s: %v", backend, err)
+		}
+	}
+}
+
+func TestTheManualListsWhatIsPublished(t *testing.T) {
+	manual, err := os.ReadFile("../../../docs/sandbox.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for g, meaning := range table().Meaning {
+		row := "| `" + string(g) + "` | " + meaning + " |"
+		for _, backend := range []string{Bubblewrap, Landlock, Seatbelt} {
+			row += map[bool]string{true: " yes |", false: " no |"}[slices.Contains(published(backend), g)]
+		}
+		if !strings.Contains(string(manual), row) {
+			t.Errorf("the manual lacks the row\n%s", row)
+		}
+	}
+}
+
+func TestSeatbeltGetsPathsAsParametersWithTheDeepestLast(t *testing.T) {
+	const odd = `/home/a") (allow default`
+	args := seatbeltArgs(Process{Grants: []Grant{{Path: odd + "/slot", Access: Write}, {Path: odd}}})
+	if want := []string{"-D", "P0=" + odd, "-D", "P1=" + odd + "/slot", "-p"}; !slices.Equal(args[:5], want) {
+		t.Fatalf("got %q", args)
+	}
+	profile := args[5]
+	if strings.Contains(profile, odd) || strings.Contains(profile, "(remote ip)") || strings.Index(profile, `"P0"`) > strings.Index(profile, `"P1"`) {
+		t.Errorf("got %s", profile)
+	}
+}
