@@ -3,6 +3,7 @@ package runner
 import (
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -19,8 +20,8 @@ var (
 	// place matches file:line as Go, pytest, Node, rustc and Java print it, and Python's and Maven's own forms.
 	place = pattern(`File "([^"]+)", line (\d+)|([^\s:"'()\[\]]+\.\w+):\[?(\d+)`)
 	// foreignFrame matches a frame in a runtime, runner or dependency.
-	foreignFrame = pattern(`^\s*(at (.*(node:|node_modules|<anonymous>|/rustc/)|(java\.base/|java\.|jdk\.|sun\.|org\.(junit|apache\.maven|gradle|opentest4j|assertj)\b))|\.\.\. \d+ more)`)
-	frame        = pattern(`^\s*(at |goroutine \d+ |stack backtrace:|note: run with|❯ )`)
+	foreignFrame = pattern(`^\s*(at (node:|.*(\(node:|node_modules|\(<anonymous>\)|/rustc/)|(java\.base/|java\.|jdk\.|sun\.|org\.(junit|apache\.maven|gradle|opentest4j|assertj)\b))|\.\.\. \d+ more)`)
+	frame        = pattern(`^\s*(at |goroutine \d+ |stack backtrace:|Require stack:|note: run with|❯ )`)
 	errorLine    = pattern(`^\s*(panic:|fatal error:|error(\[\w+\])?:|[\w.]*(Error|Exception)\b[^(]*:|Cannot find )`)
 )
 
@@ -40,8 +41,10 @@ func (r *reading) localize(t *Test) {
 func (r *reading) tidy(trace string) string {
 	trace = strings.NewReplacer("file://"+r.src.root+"/", "", r.src.root+"/", "").Replace(text.Plain(text.Clip(trace, 16*excerptSize)))
 	var kept strings.Builder
+	inPython := false // a Python frame has its code on the lines below
 	for line := range strings.Lines(trace) {
-		if !foreignFrame().MatchString(line) {
+		inPython = strings.HasPrefix(line, `  File "/`) || inPython && strings.HasPrefix(line, "    ")
+		if !inPython && !foreignFrame().MatchString(line) {
 			kept.WriteString(line)
 		}
 	}
@@ -99,6 +102,12 @@ func tellingLines(lines []string) []string {
 	}
 	if len(marked) > 0 {
 		return marked
+	}
+	for i, line := range slices.Backward(lines) { // Python ends with the error
+		if strings.HasPrefix(line, "Traceback (most recent") {
+			lines = lines[i:]
+			break
+		}
 	}
 	for i, line := range lines {
 		if errorLine().MatchString(line) {

@@ -11,11 +11,12 @@ for tool in go cargo node mvn; do
 	command -v "$tool" >/dev/null && PATH=$hooks/$tool:$PATH
 done
 # A command that names go by its path never meets the shim, so ask the shim for its flags.
-case $1 in */go\ *) GOFLAGS=$(go env GOFLAGS 2>/dev/null) && export GOFLAGS ;; esac
+case $1 in */go\ *) GOFLAGS=$(go env GOFLAGS 2>/dev/null) && export GOFLAGS PATH="$PATH:$hooks/exec" ;; esac
 
 export PYTHONPATH="${PYTHONPATH:+$PYTHONPATH:}$hooks/python"
 # The plugin takes this away again. It serves a command that sets its own PYTHONPATH.
-export PYTEST_ADDOPTS="${PYTEST_ADDOPTS:-} -o junit_family=xunit1 --junitxml='$BELAY_REPORTS/pytest.xml'"
+export BELAY_PYTEST_XML="$BELAY_REPORTS/pytest.xml"
+export PYTEST_ADDOPTS="${PYTEST_ADDOPTS:-} -o junit_family=xunit1 --junitxml=\$BELAY_PYTEST_XML"
 export NODE_OPTIONS="${NODE_OPTIONS:-} --require \"$hooks/js/preload.cjs\""
 export RUFF_OUTPUT_FORMAT=concise
 

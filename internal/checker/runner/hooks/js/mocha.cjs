@@ -3,6 +3,13 @@
 const { open } = require('./report.cjs');
 
 /** @typedef {{type: string, file?: string, titlePath(): string[]}} Runnable */
+/** @typedef {{suites: Suite[], bail(on: boolean): void}} Suite */
+
+/** @param {Suite} suite */
+function liftBail(suite) {
+  suite.bail(false);
+  suite.suites.forEach(liftBail);
+}
 
 /** @param {boolean} keepGoing whether to lift --bail */
 module.exports = (keepGoing) => {
@@ -16,7 +23,7 @@ module.exports = (keepGoing) => {
         this.on(event, (/** @type {Runnable} */ test, /** @type {Error | undefined} */ error) =>
           emit(test.type === 'hook' ? 'broken' : status, test.file ?? '', test.titlePath(), '', error?.stack ?? error));
       }
-      if (keepGoing) this.on('suite', (/** @type {{bail(on: boolean): void}} */ suite) => suite.bail(false));
+      if (keepGoing) liftBail(this.suite);
     }
     return run.apply(this, args);
   };

@@ -11,12 +11,12 @@ import sys
 from typing import Any, Iterator
 
 import pytest
-from belay_report import HOOKS, Report
+from belay_report import Report
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: Any) -> None:
-    if (getattr(config.option, "xmlpath", None) or "").startswith(HOOKS):
+    if getattr(config.option, "xmlpath", None) == "$BELAY_PYTEST_XML":
         config.option.xmlpath = None
     if os.environ.pop("BELAY_REPORTS", None):
         os.environ["PYTEST_ADDOPTS"] = os.environ.get("PYTEST_ADDOPTS", "").split(" -o junit_family=xunit1 ")[0]

@@ -1,5 +1,5 @@
 # shellcheck shell=sh disable=SC2154 # shim.sh sets hooks and real
-# Has go test start each test binary through gotest.sh. Flags go in GOFLAGS so
+# Has go test start each test binary through belay-gotest. Flags go in GOFLAGS so
 # that they also reach a go test that "go run" or "go tool" starts.
 {
 	read -r version
@@ -8,6 +8,6 @@
 $("$real" env GOVERSION GOFLAGS 2>/dev/null)
 END
 case $version:$flags in
-go1.1[0-9].* | go1.1[0-9]:* | *gotest.sh*) ;; # framed output came with Go 1.20
-*) export GOFLAGS="$flags -count=1 \"-exec='$hooks/shims/gotest.sh'\"" ;;
+go1.1[0-9].* | go1.1[0-9]:* | *belay-gotest*) ;; # framed output came with Go 1.20
+*) export GOFLAGS="$flags -count=1 -exec=belay-gotest" PATH="$PATH:$hooks/exec" ;;
 esac
