@@ -91,3 +91,12 @@ func (r *redactor) release(limit int) error {
 	r.held = r.held[:copy(r.held, r.held[done:])]
 	return err
 }
+
+// Redact removes the secrets from text that a command left in a file, as Run does for its output.
+func (s *Site) Redact(text string) string {
+	var out strings.Builder
+	r := newRedactor(&out, s.ground.env.secrets)
+	r.held = []byte(text)
+	_ = r.flush() // a Builder takes everything
+	return out.String()
+}

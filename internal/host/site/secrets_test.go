@@ -66,6 +66,9 @@ func TestKeysAreNotInheritedAndNeverReachTheOutput(t *testing.T) {
 		if want := "kept 16 [redacted]\n[redacted] [redacted] postgres"; out != want {
 			t.Errorf("got %q, want %q", out, want)
 		}
+		if got := worker.Redact(read(t, worker.Dir(), "leak")); got != "[redacted] [redacted] postgres" {
+			t.Errorf("a file's text became %q", got)
+		}
 	})
 }
 
