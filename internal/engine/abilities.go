@@ -44,7 +44,8 @@ func (p Projection) CanCallTools() bool { return p.API.Tools == nil || *p.API.To
 // validateAPI refuses a model API that could not be called at this effort.
 func (p Projection) validateAPI() error {
 	f, server := &findings{table: "engine." + p.Name}, p.Server
-	f.require(p.BaseURL != "" || len(server.Command) > 0, "base_url", `missing; give the API's address, such as "http://127.0.0.1:8080/v1"`)
+	f.require(p.BaseURL != "" || len(server.Command) > 0, "base_url",
+		`missing; give the API's address, such as "http://127.0.0.1:8080/v1", or set extends to a built-in engine`)
 	f.require(p.Model != "" || p.Wire() == config.Chat && isLocal(p.BaseURL), "model", "missing at effort %s; name the model to call", p.Requested)
 	f.require(p.Protocol == "" || (p.Kind == KindAnthropic) == (p.Protocol == config.Messages), "protocol",
 		"%s does not go with kind %s; remove one of the two", p.Protocol, p.Kind)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"net/http"
 	"os"
@@ -67,8 +68,9 @@ func (pool *Pool) fetch(ctx context.Context, s source) (dir string, files []stri
 	commit, listing, err := h.list(ctx, s)
 	if err != nil {
 		known, _ := os.ReadFile(ref)
-		dir = filepath.Join(top, "snapshots", cmp.Or(string(known), s.revision))
-		if files, missing := s.choose(filesIn(dir)); missing == nil {
+		dir = filepath.Join(top, "snapshots", string(known))
+		parts, _ := fs.Glob(os.DirFS(dir), ".*.part")
+		if files, missing := s.choose(filesIn(dir)); len(known) > 0 && parts == nil && missing == nil {
 			return dir, files, nil
 		}
 		return "", nil, err
