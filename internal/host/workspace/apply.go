@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -145,8 +146,8 @@ func (a *application) vacant(d delta) (done bool, err error) {
 	if !info.IsDir() {
 		return false, errors.New("a file that git ignores is in its place")
 	}
-	return false, fs.WalkDir(a.root.FS(), d.path, func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && !a.deleted[name] {
+	return false, filepath.WalkDir(filepath.Join(a.repo.Root, d.path), func(name string, entry fs.DirEntry, err error) error {
+		if name, _ = filepath.Rel(a.repo.Root, name); err == nil && !entry.IsDir() && !a.deleted[name] {
 			return fmt.Errorf("%q, which git ignores, is in its place", name)
 		}
 		return err

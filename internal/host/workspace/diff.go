@@ -106,7 +106,7 @@ func (r *Repo) Changes(ctx context.Context, from, to Tree) ([]Change, error) {
 	return changes, nil
 }
 
-// Diff is a patch from one tree to another, binary files included, for "git apply".
+// Diff is a patch from one tree to another, binary files included, that Patch takes. A user gets PatchFile.
 func (r *Repo) Diff(ctx context.Context, from, to Tree) ([]byte, error) {
 	if deltas, err := r.store.compare(from, to); err != nil || len(deltas) == 0 {
 		return nil, err

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"flag"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -9,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/belay/belay/internal/host/refusal"
 )
 
 // TestMain shuts out the settings of whoever runs the tests.
@@ -20,6 +23,7 @@ func TestMain(m *testing.M) {
 	} {
 		os.Setenv(name, value)
 	}
+	_ = flag.Set("rapid.seed", "1") // the command line, parsed later, may still choose another
 	os.Exit(m.Run())
 }
 
@@ -126,4 +130,11 @@ func contents(dir string, skip ...string) map[string]string {
 		return err
 	})
 	return all
+}
+
+func (f fixture) refused(err error, phrase string) {
+	f.Helper()
+	if !refusal.Is(err) || !strings.Contains(err.Error(), phrase) {
+		f.Fatalf("want a refusal with %q, got %v", phrase, err)
+	}
 }

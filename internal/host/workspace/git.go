@@ -41,10 +41,12 @@ func userGit(ctx context.Context, dir string, args ...string) command {
 	return command{cmd, args[0]}
 }
 
-func (c command) withIndex(path string) command {
-	c.Env = append(c.Env, "GIT_INDEX_FILE="+path)
+func (c command) with(variable, value string) command {
+	c.Env = append(c.Env, variable+"="+value)
 	return c
 }
+
+func (c command) withIndex(path string) command { return c.with("GIT_INDEX_FILE", path) }
 
 func (c command) withInput(data []byte) command {
 	c.Stdin = bytes.NewReader(data)

@@ -30,9 +30,9 @@ func (r *Repo) Head(ctx context.Context) (commit string, tree Tree, err error) {
 // store lacks. The tree is the same in every clone: no filter is run, and
 // submodules are left out. Without either, it is a clean checkout's snapshot.
 func (r *Repo) TreeOf(ctx context.Context, commit string) (Tree, error) {
-	cmd := userGit(ctx, r.Root, "cat-file", "--batch")
-	cmd.Env = append(cmd.Env, "GIT_NO_REPLACE_OBJECTS=1", "GIT_ALLOW_PROTOCOL=none") // a partial clone must not fetch
-	ask, _ := cmd.StdinPipe()                                                        // Start reports what these could
+	// No protocol is allowed, so that a partial clone does not fetch.
+	cmd := userGit(ctx, r.Root, "cat-file", "--batch").with("GIT_NO_REPLACE_OBJECTS", "1").with("GIT_ALLOW_PROTOCOL", "none")
+	ask, _ := cmd.StdinPipe() // Start reports what these could
 	answers, _ := cmd.StdoutPipe()
 	if err := cmd.Start(); err != nil {
 		return "", err
