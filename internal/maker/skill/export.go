@@ -18,6 +18,9 @@ import (
 // askFirst stands in for disable-model-invocation, which the Agent Skills format does not have.
 const askFirst = "Use only when the user asks for it by name. "
 
+// exportedChildren opens the list of children that prompt.tmpl adds for other agents, and that Load takes off again.
+const exportedChildren = "\n\n<!-- belay: children -->\n"
+
 // header is front matter as the Agent Skills format allows it.
 type header struct {
 	Name          string            `yaml:"name"`

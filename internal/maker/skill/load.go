@@ -149,6 +149,7 @@ func (l *loader) read(src source, file string) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
+	body, _, _ = strings.Cut(body, exportedChildren)
 	n := &Node{Description: fields["description"], Body: body, Manual: truthy(fields[keyManual]),
 		Path: src.show(file), source: src, dir: path.Dir(file), fields: fields}
 	n.Name = cmp.Or(slug(fields["name"]), slug(path.Base(src.show(n.dir))), "skill")

@@ -66,7 +66,7 @@ const (
 	keyRoot      = "belay-root"
 )
 
-// What a manual node produces, by its belay-outcome. Without one, it guides an ordinary run.
+// What a manual node produces, by its belay-outcome. Without one, it answers.
 const (
 	Answer    = "answer"
 	Questions = "questions"
@@ -208,11 +208,11 @@ func (t *Tree) manual(mode string) (*Node, error) {
 	return found, nil
 }
 
-// Mode is what the manual node of that name produces: Answer, Questions, or "" for a patch as usual.
+// Mode is what the manual node of that name produces: Answer or Questions.
 func (t *Tree) Mode(name string) (outcome string, err error) {
 	n, err := t.manual(name)
 	if err != nil {
 		return "", err
 	}
-	return n.fields[keyOutcome], nil
+	return cmp.Or(n.fields[keyOutcome], Answer), nil
 }
