@@ -15,7 +15,7 @@ import (
 func From(files fs.FS) func(name string, data any) string {
 	parsed := sync.OnceValue(func() *template.Template {
 		return template.Must(template.New("").Option("missingkey=error").
-			Funcs(template.FuncMap{"join": strings.Join, "fence": fence}).ParseFS(files, "prompts/*.tmpl"))
+			Funcs(template.FuncMap{"fence": fence}).ParseFS(files, "prompts/*.tmpl"))
 	})
 	return func(name string, data any) string {
 		t := parsed().Lookup(name)

@@ -80,7 +80,7 @@ func (s State) shed() State {
 		case s.Route.Guidance != "":
 			s.Route.Guidance = strings.ToValidUTF8(s.Route.Guidance[:len(s.Route.Guidance)/2], "")
 		default:
-			s.Route, o.MoreFiles = Route{}, 0
+			s.Route = Route{}
 			return s
 		}
 	}

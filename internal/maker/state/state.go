@@ -21,6 +21,9 @@ import (
 // MaxBytes bounds the whole of Σ, as JSON.
 const MaxBytes = 16 << 10
 
+// counters is kept free of patches, for the host's two numbers, which it cannot shed.
+const counters = 32
+
 // State is Σ. It is a value: a method that changes it returns the successor.
 type State struct {
 	Objective string   `json:"objective"`
@@ -82,7 +85,7 @@ func (s State) Apply(patch json.RawMessage, limit int) (State, error) {
 	if err := json.Unmarshal(merged, &next.Notes); err != nil {
 		return s, err
 	}
-	if err := next.consistent(min(limit, MaxBytes)); err != nil {
+	if err := next.consistent(min(limit, MaxBytes-counters)); err != nil {
 		return s, err
 	}
 	return next, nil
