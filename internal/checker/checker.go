@@ -3,6 +3,13 @@
 package checker
 
 import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/belay/belay/internal/checker/contract"
+	"github.com/belay/belay/internal/checker/guard"
 	"github.com/belay/belay/internal/host/blob"
 	"github.com/belay/belay/internal/host/site"
 	"github.com/belay/belay/internal/host/workspace"
@@ -11,11 +18,100 @@ import (
 // Env is where the checker works.
 type Env struct {
 	Repo *workspace.Repo
-	// Ground must hide the holdout's folder.
+	// Ground must hide the holdout's folder. Closing it frees all that a Checker holds.
 	Ground *site.Ground
 	Blobs  blob.Store
 	// Home is belay's state folder, which keeps the base's results.
 	Home string
 	// Progress, if set, is told of each slow step.
 	Progress func(string)
+}
+
+func (e Env) say(format string, args ...any) {
+	if e.Progress != nil {
+		e.Progress(fmt.Sprintf(format, args...))
+	}
+}
+
+func (e Env) reader(ctx context.Context, tree workspace.Tree) guard.Reader {
+	return func(path string) ([]byte, error) { return e.Repo.Read(ctx, tree, path) }
+}
+
+func (e Env) base(ctx context.Context, tree workspace.Tree) (guard.Base, error) {
+	entries, err := e.Repo.Files(ctx, tree)
+	base := guard.Base{Read: e.reader(context.WithoutCancel(ctx), tree)}
+	for _, entry := range entries {
+		base.Files = append(base.Files, entry.Path)
+		if entry.Mode == workspace.Symlink {
+			base.Links = append(base.Links, entry.Path)
+		}
+	}
+	return base, err
+}
+
+// Checker holds candidates to one contract. It is safe for concurrent use.
+type Checker struct {
+	env      Env
+	contract *contract.Contract
+	guard    *guard.Guard
+	// watched are the protected files that no test run may write to.
+	watched func() []string
+
+	mu sync.Mutex
+	// refused remembers failed probes, so that a lucky second look cannot overturn one.
+	refused map[workspace.Tree]Report
+	// paused is the latest probe that passed, with its site as the tests left it, for Check to carry on.
+	paused *trial
+
+	studyMu sync.Mutex
+	// flaky says of each test that has been studied on the base whether it comes and goes there.
+	flaky map[string]bool
+}
+
+// New returns the checker of a contract.
+func New(ctx context.Context, env Env, c *contract.Contract) (*Checker, error) {
+	base, err := env.base(ctx, c.Base)
+	if err != nil {
+		return nil, err
+	}
+	return newChecker(env, c, base), nil
+}
+
+func newChecker(env Env, c *contract.Contract, base guard.Base) *Checker {
+	ch := &Checker{env: env, contract: c, guard: guard.New(c.Rules, base), refused: map[workspace.Tree]Report{}, flaky: map[string]bool{}}
+	ch.watched = sync.OnceValue(func() []string {
+		return slices.DeleteFunc(slices.Clone(ch.guard.ReadOnly()), func(name string) bool {
+			return has(c.Rules.Pinned, name) // build tools rewrite lock files
+		})
+	})
+	return ch
+}
+
+// Protects reports whether a path is wholly read-only.
+func (c *Checker) Protects(path string) bool {
+	return c.guard.Protects(path) || c.regenerates(path)
+}
+
+func (c *Checker) regenerates(path string) bool {
+	return guard.Covers(c.contract.Regenerated, path)
+}
+
+// Protected describes what is read-only, for a worker to read.
+func (c *Checker) Protected() []string {
+	list := c.guard.Describe()
+	for _, glob := range c.contract.Regenerated {
+		list = append(list, glob+" (regenerated for you)")
+	}
+	return list
+}
+
+// has reports whether a sorted list holds s.
+func has(sorted []string, s string) bool {
+	_, found := slices.BinarySearch(sorted, s)
+	return found
+}
+
+func sorted(list []string) []string {
+	slices.Sort(list)
+	return slices.Compact(list)
 }

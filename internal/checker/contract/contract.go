@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/belay/belay/internal/checker/guard"
+	"github.com/belay/belay/internal/checker/runner"
 	"github.com/belay/belay/internal/host/blob"
 	"github.com/belay/belay/internal/host/workspace"
 )
@@ -47,6 +49,64 @@ type Contract struct {
 	Base   workspace.Tree `json:"base"`
 	// Layer names what the setup installed.
 	Layer string `json:"layer,omitempty"`
+	// Subdir is where the commands run, from the repository's root.
+	Subdir string `json:"subdir,omitempty"`
+	// Source tells another clone how to arrive at the base.
+	Source  Source  `json:"source"`
+	Sandbox Sandbox `json:"sandbox"`
+
+	Rules guard.Rules `json:"rules"`
+	// Regenerated is RegeneratePaths as globs from the root.
+	Regenerated []string `json:"regenerated,omitempty"`
+	// Proof, Suite and Lint are what the verify, regression and check commands found on the base.
+	Proof  Baseline      `json:"proof"`
+	Suite  Baseline      `json:"suite,omitzero"`
+	Lint   Baseline      `json:"lint,omitzero"`
+	Canary runner.Canary `json:"canary,omitzero"`
+	// Holdout is the blob of the holdout's files, and HoldoutBase that of their
+	// Baseline, which is kept apart because even the names of its tests are secret.
+	Holdout     blob.Digest `json:"holdout,omitempty"`
+	HoldoutBase blob.Digest `json:"holdout_base,omitempty"`
+}
+
+// Source is the way from a commit to the tree that the setup ran on.
+type Source struct {
+	// Commit is empty in a repository that has none.
+	Commit string `json:"commit,omitempty"`
+	// Uncommitted is the blob of the diff from Commit to the origin, unless that is empty or too large to carry.
+	Uncommitted blob.Digest `json:"uncommitted,omitempty"`
+	// Approved is the blob of the diff from the origin to the tree with the approved tests, if there are any.
+	Approved blob.Digest `json:"approved,omitempty"`
+}
+
+// Sandbox is what confined the tests.
+type Sandbox struct {
+	Backend string `json:"backend"`
+	Network bool   `json:"network"`
+	Ports   []int  `json:"host_ports,omitempty"`
+}
+
+// Baseline is what one command found on the base, sorted into what a candidate owes.
+// Tests and diagnostics are named by their ids, and every list is sorted.
+type Baseline struct {
+	Exit int `json:"exit"`
+	// Runners is empty when no test was reported.
+	Runners []string `json:"runners,omitempty"`
+	// Red tests must pass, and Green ones must still pass.
+	Red   []string `json:"red,omitempty"`
+	Green []string `json:"green,omitempty"`
+	// Unbuilt holds tests that must come to build, and then pass.
+	Unbuilt []runner.BuildError `json:"unbuilt,omitempty"`
+	// Diagnostics must vanish.
+	Diagnostics []string `json:"diagnostics,omitempty"`
+	// Excused are the tests, diagnostics and scopes of build errors that may stay red.
+	Excused []string `json:"excused,omitempty"`
+	// Partial says that the command need not come to pass as a whole.
+	Partial bool `json:"partial,omitempty"`
+	// Flaky tests both passed and failed. One that is also Red is the task.
+	Flaky []string `json:"flaky,omitempty"`
+	// Rewrites are the protected files that the command itself writes to.
+	Rewrites []string `json:"rewrites,omitempty"`
 }
 
 // Digest covers every field of the contract.

@@ -181,3 +181,20 @@ func (g *Guard) summary(name string, brief bool) string {
 }
 
 var testAffix = lazy(`^test[_-]|[._-](test|spec)\.\w+$`)
+
+// WithTests returns the rules with the files that a runner reported tests in,
+// whatever they are called, but for those that keep tests beside the product.
+func (g *Guard) WithTests(files []string) Rules {
+	rules := g.rules
+	rules.Files = slices.Clone(rules.Files)
+	for _, name := range files {
+		if !g.base.has(name) || g.Protects(name) || path.Ext(name) == ".rs" || path.Ext(name) == ".py" && rules.Doctests {
+			continue
+		}
+		if content, err := g.base.Read(name); err == nil && !strings.Contains(string(content), "import.meta.vitest") {
+			rules.Files = append(rules.Files, name)
+		}
+	}
+	slices.Sort(rules.Files)
+	return rules
+}

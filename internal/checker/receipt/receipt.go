@@ -2,9 +2,17 @@
 package receipt
 
 import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
 	"github.com/belay/belay/internal/checker"
 	"github.com/belay/belay/internal/checker/contract"
 	"github.com/belay/belay/internal/host/blob"
+	"github.com/belay/belay/internal/host/refusal"
+	"github.com/belay/belay/internal/host/text"
+	"github.com/belay/belay/internal/host/workspace"
+	"github.com/belay/belay/internal/policy"
 )
 
 // Facts are what a run knows once its patch is verified.
@@ -33,4 +41,118 @@ type Maker struct {
 	EffortRequested string `json:"effort_requested"`
 	EffortAchieved  string `json:"effort_achieved"`
 	Shape           string `json:"shape"`
+}
+
+const statementType = "https://in-toto.io/Statement/v1"
+
+// PredicateType names the form of the statement's predicate.
+const PredicateType = "https://github.com/belay/belay/receipt/v1"
+
+// Statement is an in-toto statement whose subjects are the patch and the tree that it makes.
+type Statement struct {
+	Type          string    `json:"_type"`
+	Subject       []Subject `json:"subject"`
+	PredicateType string    `json:"predicateType"`
+	Predicate     Predicate `json:"predicate"`
+}
+
+// Subject is a thing that the statement is about.
+type Subject struct {
+	Name   string            `json:"name"`
+	Digest map[string]string `json:"digest"`
+}
+
+// Predicate is what belay attests.
+type Predicate struct {
+	Run     string         `json:"run"`
+	Task    string         `json:"task"`
+	Belay   string         `json:"belay"`
+	Verdict policy.Verdict `json:"verdict"`
+	// Evidence says how much the verdict rests on.
+	Evidence      []string       `json:"evidence"`
+	Maker         Maker          `json:"maker"`
+	Judge         string         `json:"judge,omitempty"`
+	Approvals     []string       `json:"approvals,omitempty"`
+	Regenerated   []string       `json:"regenerated,omitempty"`
+	Flaky         []string       `json:"flaky_on_base,omitempty"`
+	CostUSD       float64        `json:"cost_usd"`
+	CostEstimated bool           `json:"cost_estimated,omitempty"`
+	Checks        []checker.Step `json:"checks"`
+
+	ContractDigest blob.Digest        `json:"contract_digest"`
+	Contract       *contract.Contract `json:"contract"`
+	// Diffs holds, by digest, the patch and the diffs that the contract's source names.
+	Diffs map[blob.Digest][]byte `json:"diffs"`
+}
+
+// Build writes the receipt.
+func Build(f Facts) ([]byte, error) {
+	patch := blob.Sum(f.Patch)
+	diffs := map[blob.Digest][]byte{patch: f.Patch}
+	for _, digest := range []blob.Digest{f.Contract.Source.Uncommitted, f.Contract.Source.Approved} {
+		if digest == "" {
+			continue
+		}
+		diff, err := f.Blobs.Get(digest)
+		if err != nil {
+			return nil, fmt.Errorf("reading the base's uncommitted work for the receipt: %w", err)
+		}
+		diffs[digest] = diff
+	}
+	data, err := json.MarshalIndent(Statement{
+		Type: statementType,
+		Subject: []Subject{
+			{"patch", map[string]string{"sha256": string(patch)}},
+			{"tree", map[string]string{"gitTree": string(f.Report.Tree)}},
+		},
+		PredicateType: PredicateType,
+		Predicate: Predicate{
+			Run: f.RunID, Task: f.Task, Belay: f.Version, Verdict: f.Report.Verdict, Evidence: f.Report.Evidence,
+			Maker: f.Maker, Judge: f.Judge, Approvals: f.Approvals, Regenerated: f.Report.Regenerated, Flaky: f.Report.Flaky,
+			CostUSD: f.CostUSD, CostEstimated: f.CostEstimated, Checks: f.Report.Steps,
+			ContractDigest: f.Contract.Digest(), Contract: f.Contract, Diffs: diffs,
+		},
+	}, "", "  ")
+	return append(data, '\n'), err
+}
+
+// Parse reads a receipt and checks it against its own digests. Every error is a refusal.
+func Parse(data []byte) (*Statement, error) {
+	s := new(Statement)
+	err := json.Unmarshal([]byte(text.Decode(data)), s)
+	if err == nil {
+		err = s.validate()
+	}
+	if err != nil {
+		return nil, refusal.Errorf("this is not a sound belay receipt: %w; use the file that \"belay status RUN\" names, unedited", err)
+	}
+	return s, nil
+}
+
+func (s *Statement) validate() error {
+	p := s.Predicate
+	switch {
+	case s.Type != statementType || s.PredicateType != PredicateType:
+		return fmt.Errorf("its type is %q, not %q", s.PredicateType, PredicateType)
+	case p.Contract == nil || p.Contract.Digest() != p.ContractDigest:
+		return errors.New("its contract does not match the contract's digest")
+	case len(s.Subject) != 2 || s.Patch() == nil || s.Tree() == "":
+		return errors.New("it lacks the patch or the tree that it is about")
+	}
+	for digest, diff := range p.Diffs {
+		if blob.Sum(diff) != digest {
+			return errors.New("a diff in it does not match its digest")
+		}
+	}
+	return nil
+}
+
+// Patch is the diff from the contract's origin to Tree.
+func (s *Statement) Patch() []byte {
+	return s.Predicate.Diffs[blob.Digest(s.Subject[0].Digest["sha256"])]
+}
+
+// Tree is the tree that was verified.
+func (s *Statement) Tree() workspace.Tree {
+	return workspace.Tree(s.Subject[1].Digest["gitTree"])
 }

@@ -1,0 +1,287 @@
+package checker
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/belay/belay/internal/checker/contract"
+	"github.com/belay/belay/internal/checker/guard"
+	"github.com/belay/belay/internal/checker/runner"
+	"github.com/belay/belay/internal/host/blob"
+	"github.com/belay/belay/internal/host/refusal"
+	"github.com/belay/belay/internal/host/text"
+	"github.com/belay/belay/internal/host/workspace"
+	"github.com/belay/belay/internal/policy"
+)
+
+// maxCarried bounds the uncommitted work that a receipt takes to another clone.
+const maxCarried = 4 << 20
+
+// freezer is a contract in the making.
+type freezer struct {
+	*Checker
+	base guard.Base
+	// before holds each command's results from before the setup, and proof and suite those on the base.
+	before       map[string]survey
+	proof, suite survey
+}
+
+// Freeze runs the terms on the base and returns the contract with the base's
+// report, or a refusal. tree is origin, or origin plus tests that a person approved.
+func Freeze(ctx context.Context, env Env, terms contract.Terms, origin, tree workspace.Tree) (*contract.Contract, Report, error) {
+	var holdout blob.Digest
+	if terms.HoldoutDir != "" {
+		var err error
+		if holdout, err = SealHoldout(env, terms.HoldoutDir); err != nil {
+			return nil, Report{}, err
+		}
+	}
+	return freeze(ctx, env, &contract.Contract{Terms: terms, Origin: origin, Base: tree, Holdout: holdout})
+}
+
+func freeze(ctx context.Context, env Env, c *contract.Contract) (*contract.Contract, Report, error) {
+	c.K, c.Timeout, c.Subdir = cmp.Or(c.K, contract.DefaultK), cmp.Or(c.Timeout, contract.DefaultTimeout), env.Repo.Subdir
+	c.Sandbox = contract.Sandbox{Backend: env.Ground.Backend(), Network: env.Ground.Network(), Ports: env.Ground.Ports()}
+	f := &freezer{Checker: &Checker{env: env, contract: c}}
+	for _, step := range []stage{f.admit, f.rules, f.source, f.setup, f.prove, f.hold, f.tools, f.calibrate} {
+		if err := step(ctx); err != nil {
+			return nil, Report{}, err
+		}
+	}
+	return c, f.report(ctx), nil
+}
+
+// admit refuses what is wrong on its face.
+func (f *freezer) admit(context.Context) error {
+	c := f.contract
+	switch {
+	case strings.TrimSpace(c.Verify) == "":
+		return refusal.Errorf("there is no command to prove the task; pass --verify with one that fails now and passes once it is done")
+	case c.K < 1 || c.K > 1000:
+		return refusal.Errorf("--k %d is not a number of passes; give one from 1 to 1000", c.K)
+	case (c.Regenerate == "") != (len(c.RegeneratePaths) == 0):
+		return refusal.Errorf("[regenerate] in belay.toml needs both a command and the paths that it may write; add the one that is missing")
+	}
+	for _, command := range []string{c.Verify, c.Regression, c.Check, c.Setup, c.Format, c.Regenerate} {
+		if _, err := syntax.NewParser().Parse(strings.NewReader(command), ""); err != nil {
+			return refusal.Errorf("%q is not a shell command (%w); check its quotes and brackets", command, err)
+		}
+	}
+	return nil
+}
+
+// rules derives what is protected in the base as it now stands.
+func (f *freezer) rules(ctx context.Context) (err error) {
+	c := f.contract
+	if f.base, err = f.env.base(ctx, c.Base); err != nil {
+		return err
+	}
+	pinned := c.Rules.Pinned
+	if c.Rules, err = guard.Derive(f.base, c.Subdir, []string{c.Verify, c.Regression, c.Check, c.Format, c.Regenerate}, c.Protect); err != nil {
+		return err
+	}
+	c.Rules.Pinned, c.Regenerated = pinned, nil
+	for _, typed := range c.RegeneratePaths {
+		glob, _ := guard.Resolve(f.base.Files, c.Subdir, typed) // there may be no snapshot yet
+		c.Regenerated = append(c.Regenerated, glob)
+	}
+	f.Checker = newChecker(f.env, c, f.base)
+	if c.Holdout == "" {
+		return nil
+	}
+	return f.admitHoldout(f.base.Files)
+}
+
+func (f *freezer) source(ctx context.Context) error {
+	c := f.contract
+	carry := func(from, to workspace.Tree) (blob.Digest, error) {
+		if from == to || from == "" {
+			return "", nil
+		}
+		diff, err := f.env.Repo.Diff(ctx, from, to)
+		if err != nil || len(diff) > maxCarried && to == c.Origin {
+			return "", err
+		}
+		return f.env.Blobs.Put(diff)
+	}
+	commit, head, err := f.env.Repo.Head(ctx)
+	if c.Source.Commit = commit; err == nil {
+		c.Source.Uncommitted, err = carry(head, c.Origin)
+	}
+	if err == nil {
+		c.Source.Approved, err = carry(c.Origin, c.Base)
+	}
+	return err
+}
+
+func (f *freezer) setup(ctx context.Context) (err error) {
+	c := f.contract
+	if c.Setup == "" {
+		return nil
+	}
+	// Once the setup has run, the old dependencies are gone, and whether it is an upgrade shows only then.
+	before := map[string]survey{}
+	for _, command := range []string{c.Verify, c.Regression} {
+		if command == "" {
+			continue
+		}
+		if before[command], err = f.survey(ctx, c.Base, command, false, false); err != nil {
+			return err
+		}
+	}
+	f.env.say("running the setup: %s", text.Line(c.Setup, 80))
+	start := c.Base
+	log, err := f.env.logged(func(log io.Writer) (err error) {
+		c.Base, c.Layer, err = f.env.Ground.Setup(ctx, start, c.Setup, log)
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("%w\nFull log: %s", err, f.env.Blobs.Path(log))
+	}
+	if c.Base == start {
+		return nil
+	}
+	f.before = before
+	if c.Rules.Pinned, err = f.env.changed(ctx, start, c.Base, nil); err != nil {
+		return err
+	}
+	return f.rules(ctx)
+}
+
+// sound refuses a run on the base that says nothing about the code.
+func (f *freezer) sound(ctx context.Context, flag, command string, s survey) error {
+	refuse := func(cause, remedy string) error {
+		return refusal.Errorf("%s %q %s; %s\nFull log: %s", flag, command, cause, remedy, f.env.Blobs.Path(s.Log))
+	}
+	if s.red() {
+		output := s.Tail
+		for _, id := range s.Failed() {
+			output += s.Tests[id].Output
+		}
+		mentioned := func(name string) bool { return strings.Contains(output, name) }
+		for _, gap := range f.env.Repo.Gaps(ctx, f.contract.Base, slices.DeleteFunc(slices.Clone(f.base.Files), func(name string) bool { return !mentioned(name) })...) {
+			if mentioned(gap.Path) {
+				return refuse("fails on the base over "+gap.Path, gap.Advice)
+			}
+		}
+	}
+	switch {
+	case s.Fault != nil:
+		return refuse("cannot judge the code: "+s.Fault.Cause, s.Fault.Remedy)
+	case s.TimedOut && len(s.Failed()) == 0:
+		return refuse(fmt.Sprintf("was still running on the base after %s", f.contract.Timeout),
+			"raise --timeout, turn off any watch mode, or, if the hang is the bug, start the command with \"timeout 10\"")
+	}
+	return nil
+}
+
+func (f *freezer) prove(ctx context.Context) (err error) {
+	c := f.contract
+	if f.proof, err = f.survey(ctx, c.Base, c.Verify, true, !c.Refactor && f.before == nil); err != nil {
+		return err
+	}
+	if err = f.sound(ctx, "--verify", c.Verify, f.proof); err != nil {
+		return err
+	}
+	if c.Proof = f.proof.owing(); len(c.Targets) > 0 {
+		if c.Proof, err = f.proof.targeting(c.Targets, c.Subdir); err != nil {
+			return err
+		}
+	}
+	if f.before != nil {
+		c.Proof = keepGreen(c.Proof, f.proof, f.before[c.Verify])
+	}
+	switch {
+	case c.Refactor || f.before != nil && c.Regression != "": // an upgrade may break the regression command alone
+	case len(c.Targets) > 0 && len(c.Proof.Red)+len(c.Proof.Unbuilt)+len(c.Proof.Diagnostics) == 0:
+		return refusal.Errorf("every --target already passes, so none can prove the task; %s", f.proof.redList())
+	case !f.proof.red():
+		return f.green()
+	}
+	return nil
+}
+
+func (f *freezer) green() error {
+	return refusal.Errorf("%q already passes on the base, so it cannot prove the task; add a test that fails, have one written with --write-tests, or pass --refactor if behaviour is to stay the same", f.contract.Verify)
+}
+
+func (f *freezer) hold(ctx context.Context) (err error) {
+	c := f.contract
+	if c.Regression == "" {
+		return nil
+	}
+	if f.suite, err = f.survey(ctx, c.Base, c.Regression, false, false); err != nil {
+		return err
+	}
+	if fault := f.suite.Fault; fault == nil || len(f.suite.Tests) == 0 { // among other tests, one that lacks a server is just a failure already there
+		if err = f.sound(ctx, "--regression", c.Regression, f.suite); err != nil {
+			return err
+		}
+	}
+	if c.Suite = f.suite.holding(); f.before != nil {
+		c.Suite = keepGreen(c.Suite, f.suite, f.before[c.Regression])
+	}
+	if !c.Refactor && !f.proof.red() && (c.Suite.Partial && len(c.Suite.Red) == 0 || !f.suite.red()) {
+		return f.green()
+	}
+	return nil
+}
+
+// tools tries the other commands, so that a mistyped one costs nothing.
+func (f *freezer) tools(ctx context.Context) error {
+	c := f.contract
+	for _, tool := range []struct{ name, command string }{{"--check", c.Check}, {"format", c.Format}, {"regenerate", c.Regenerate}} {
+		if tool.command == "" {
+			continue
+		}
+		s, err := f.survey(ctx, c.Base, tool.command, false, false)
+		if err == nil && (s.TimedOut || s.Fault != nil && s.Fault.Kind != runner.NoTests) {
+			err = f.sound(ctx, tool.name, tool.command, s)
+		}
+		if err != nil {
+			return err
+		}
+		if tool.name == "--check" {
+			c.Lint = s.holding()
+		}
+	}
+	return nil
+}
+
+// calibrate adds what only a run could show: which files hold tests, and what the canary and the holdout do.
+func (f *freezer) calibrate(ctx context.Context) (err error) {
+	c := f.contract
+	var files []string
+	for _, s := range []survey{f.proof, f.suite} {
+		c.Rules.Linted = c.Rules.Linted || len(s.Diagnostics) > 0 && len(s.Runners) == 0
+		for _, test := range s.Tests {
+			files = append(files, test.File)
+		}
+	}
+	c.Rules = f.guard.WithTests(sorted(files))
+	f.Checker = newChecker(f.env, c, f.base)
+	if c.Canary, err = f.calibrateCanary(ctx, f.proof.Result); err != nil || c.Holdout == "" {
+		return err
+	}
+	c.HoldoutBase, err = f.calibrateHoldout(ctx, f.proof.outcome, f.suite.outcome)
+	return err
+}
+
+func (f *freezer) report(ctx context.Context) Report {
+	c := f.contract
+	r := Report{Verdict: policy.Verified, Tree: c.Base, Log: f.proof.Log, Duration: f.proof.Duration,
+		Flaky: f.knownFlaky(), Evidence: evidence(c), Steps: []Step{f.proof.step("verify", c.Verify)}}
+	if count := f.counter(ctx, c.Proof, false).count(f.proof.Result); !count.clean() {
+		f.blame(&r, count, f.proof.outcome)
+	} else if count = f.counter(ctx, c.Suite, false).count(f.suite.Result); !count.clean() {
+		f.blame(&r, count, f.suite.outcome)
+	}
+	r.Red = owed(c)
+	return r
+}

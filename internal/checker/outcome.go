@@ -1,0 +1,137 @@
+package checker
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/belay/belay/internal/checker/runner"
+	"github.com/belay/belay/internal/host/blob"
+	"github.com/belay/belay/internal/host/site"
+	"github.com/belay/belay/internal/host/workspace"
+)
+
+// outcome is one run of a command.
+type outcome struct {
+	runner.Result
+	Log blob.Digest `json:"log"`
+	// Touched lists the protected files that were written to while it ran.
+	Touched []string `json:"touched,omitempty"`
+}
+
+func (o outcome) red() bool {
+	return o.Exit != 0 || len(o.BuildErrors) > 0 || len(o.Failed()) > 0
+}
+
+func (o outcome) step(name, command string) Step {
+	step := Step{Name: name, Command: command, Exit: o.Exit, Duration: o.Duration, Log: o.Log}
+	for _, test := range o.Tests {
+		switch test.Status {
+		case runner.Passed:
+			step.Passed++
+		case runner.Failed:
+			step.Failed++
+		case runner.Skipped:
+			step.Skipped++
+		}
+	}
+	return step
+}
+
+// within lends a fresh site that holds the tree.
+func (e Env) within(ctx context.Context, tree workspace.Tree, use func(*site.Site) error) error {
+	s, err := e.Ground.Acquire(ctx, workspace.Checker, tree)
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(s), s.Close())
+}
+
+// logged stores all that write produces, in bounded memory.
+func (e Env) logged(write func(io.Writer) error) (blob.Digest, error) {
+	r, w := io.Pipe()
+	done := make(chan error, 1)
+	go func() {
+		done <- write(w)
+		w.Close()
+	}()
+	digest, err := e.Blobs.PutReader(r)
+	r.CloseWithError(err)
+	if failure := <-done; failure != nil {
+		return digest, failure
+	}
+	return digest, err
+}
+
+// run runs a test command and watches the protected files meanwhile.
+func (c *Checker) run(ctx context.Context, s *site.Site, spec runner.Spec) (o outcome, err error) {
+	spec.Timeout = c.contract.Timeout
+	watched := c.watched()
+	before := stamps(s.Dir(), watched)
+	o.Log, err = c.env.logged(func(log io.Writer) (err error) {
+		spec.Log = log
+		o.Result, err = runner.Run(ctx, s, spec)
+		return err
+	})
+	var down *site.ServiceError
+	if errors.As(err, &down) {
+		fault := &runner.Fault{Kind: runner.Connection, Cause: down.Error(), Remedy: "check the service's start and ready commands in belay.toml"}
+		o.Result, err = runner.Result{Exit: 1, Fault: fault, Tail: down.Error()}, nil
+	}
+	for i, stamp := range stamps(s.Dir(), watched) {
+		if stamp != before[i] {
+			o.Touched = append(o.Touched, watched[i])
+		}
+	}
+	return o, err
+}
+
+// stamp changes with any write to a file, even one that is undone: no process can set a ctime.
+type stamp struct {
+	inode uint64
+	ctime unix.Timespec
+}
+
+func stamps(dir string, names []string) []stamp {
+	all := make([]stamp, len(names))
+	for i, name := range names {
+		var stat unix.Stat_t
+		if unix.Lstat(filepath.Join(dir, name), &stat) == nil {
+			all[i] = stamp{stat.Ino, stat.Ctim}
+		}
+	}
+	return all
+}
+
+// lay writes files straight into a site, past git, so that they reach no object store. Nil content deletes.
+func lay(s *site.Site, files map[string][]byte) error {
+	root, err := os.OpenRoot(s.Dir())
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for name, content := range files {
+		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+			if info, err := root.Stat(dir); err != nil || !info.IsDir() {
+				_ = root.Remove(dir) // a candidate may have put a file or a stray link in the way
+			}
+		}
+		mode := fs.FileMode(0o644)
+		if len(content) > 1 && string(content[:2]) == "#!" {
+			mode = 0o755
+		}
+		if err = root.RemoveAll(name); err == nil && content != nil {
+			err = errors.Join(root.MkdirAll(path.Dir(name), 0o755), root.WriteFile(name, content, mode))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
