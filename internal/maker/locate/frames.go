@@ -20,6 +20,9 @@ type frame struct {
 	output int
 }
 
+// weight is 1 for the innermost frame of the first failure, and falls away from it.
+func (f frame) weight() float64 { return 1 / float64(1+2*f.depth) / (1 + float64(f.output)/10) }
+
 const pathPattern = `((?:[\pL\pN_.@+~-]*/)*[\pL\pN_@+.-]*[\pL\pN_]\.[A-Za-z]\w*)`
 
 var (
@@ -89,7 +92,7 @@ func (s *search) readFrames() {
 			f.depth = depth
 			s.frames = append(s.frames, f)
 			if !isTest(f.path) {
-				s.credit(f.path, "the failure points at it", weightFrame/float64(1+depth)/(1+float64(i)/10))
+				s.credit(f.path, "the failure points at it", weightFrame*f.weight())
 				depth++
 			}
 		}
@@ -103,7 +106,7 @@ func (s *search) weighFrames() {
 		f.line = cmp.Or(f.line, fr.line)
 		if u := f.unitAt(fr.line); u != nil && !u.test {
 			u.line = cmp.Or(u.line, fr.line)
-			u.framed = max(u.framed, 1/float64(1+fr.depth)/(1+float64(fr.output)/10))
+			u.framed = max(u.framed, fr.weight())
 		}
 	}
 }

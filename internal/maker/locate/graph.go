@@ -23,7 +23,8 @@ func unitsOf(f *file, symbols []Symbol) (units []*unit) {
 	var open []*unit
 	for _, s := range symbols {
 		open = open[:s.Depth]
-		u := &unit{Symbol: s, file: f, test: isTest(f.path) || strings.Contains(strings.Join(f.lines[s.Lead-1:s.Start-1], ""), "test)]") || strings.Contains(strings.Join(f.lines[s.Lead-1:s.Start-1], ""), "#[test]")}
+		lead := strings.Join(f.lines[s.Lead-1:s.Start-1], "")
+		u := &unit{Symbol: s, file: f, test: isTest(f.path) || strings.Contains(lead, "#[cfg(test)]") || strings.Contains(lead, "#[test]")}
 		for _, outer := range open {
 			outer.hasFuncs, u.test = outer.hasFuncs || s.Func, u.test || outer.test
 		}
@@ -163,7 +164,7 @@ func (s *search) followCalls() {
 			}
 			for _, u := range definers[name][:min(len(definers[name]), widest)] {
 				weight := seeds[name] * u.pull() / total
-				u.called += weight
+				u.called += weight * u.bulk()
 				callees := slices.DeleteFunc(u.uses(), func(callee string) bool { return definers[callee] == nil || callee == name })
 				for _, callee := range callees {
 					next[callee] += fading * weight / math.Pow(float64(len(callees)), 0.75)
@@ -173,6 +174,21 @@ func (s *search) followCalls() {
 		seeds = next
 	}
 	s.share("the failing tests or the task lead to it", weightCalls, func(u *unit) *float64 { return &u.called })
+}
+
+// bulk is low for a wrapper or a bare type, which tests pass through but which has little room for a fault.
+func (u *unit) bulk() float64 {
+	const ample = 15
+	if u.hasFuncs && !u.Func {
+		return 0.4
+	}
+	lines := 0.0
+	for _, line := range u.file.masked[u.Start-1 : min(u.End, u.Start+10*ample)] {
+		if strings.Trim(line, " \t\r\"'") != "" {
+			lines++
+		}
+	}
+	return math.Sqrt(min(lines, ample) / ample)
 }
 
 // pull is a definition's claim on a name that several define.

@@ -25,6 +25,8 @@ type Query struct {
 	Protects func(path string) bool
 	// Suspects are paths that the caller has its own reason to suspect. They need not exist.
 	Suspects []string
+	// Shallow leaves out the search of the whole tree, for a caller that only asks where a failure points.
+	Shallow bool
 }
 
 // Place is a file that may need to change.
@@ -100,7 +102,9 @@ type search struct {
 	// paths is sorted, and byStem groups it by stem.
 	paths  []string
 	byStem map[string][]string
-	files  map[string]*file
+	// links can be neither edited nor created.
+	links []string
+	files map[string]*file
 	// read lists the files that were read, in order.
 	read      []*file
 	readBytes int
@@ -121,6 +125,8 @@ func Rank(ctx context.Context, repo *workspace.Repo, tree workspace.Tree, q Quer
 		if e.Mode != workspace.Symlink {
 			s.paths = append(s.paths, e.Path)
 			s.byStem[stem(e.Path)] = append(s.byStem[stem(e.Path)], e.Path)
+		} else {
+			s.links = append(s.links, e.Path)
 		}
 	}
 	s.Task = text.Clip(s.Task, maxOutput)
@@ -245,7 +251,7 @@ func (s *search) nearness(name string) float64 {
 func (s *search) ranking() (r Ranking) {
 	for _, name := range slices.Sorted(maps.Keys(s.files)) {
 		f := s.files[name]
-		if !f.missing && len(f.lines) == 0 || s.Protects(name) {
+		if !f.missing && len(f.lines) == 0 || s.Protects(name) || slices.Contains(s.links, name) {
 			continue
 		}
 		p := Place{Path: name, Score: f.score() + f.prior/100, Why: "it is nearby", New: f.missing, Lacks: f.lacks, Line: f.line, Spots: f.spots()}

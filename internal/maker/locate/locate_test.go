@@ -99,11 +99,24 @@ func TestEachKindOfEvidenceLeadsToItsPlace(t *testing.T) {
 		"a missing import":         {"", maker.Failure{File: "web/test/a.test.ts", Output: "Cannot find module '../lib/title'"}, "new web/lib/title.ts"},
 		"a missing Go file":        {"", maker.Failure{File: "c/queue_test.go", Output: "c/queue_test.go:4:2: undefined: NewQueue"}, "new c/queue.go"},
 		"a missing name":           {"", maker.Failure{File: "tests/test_tax.py", Output: "tests/test_tax.py:4: module 'shop.tax' has no attribute 'refund'"}, "src/shop/tax.py lacks refund"},
+		"a file only spoken of":    {"`label` crashes on data/input.json", maker.Failure{}, "src/shop/tax.py label"},
 		"a new file in the task":   {"Add docs/usage.md, as https://example.invalid/a.md and ../up.py do", maker.Failure{}, "new docs/usage.md"},
 	} {
 		if got := first(t, repo, tree, c.task, c.failure); got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}
+	}
+}
+
+func TestALinkIsNoPlace(t *testing.T) {
+	t.Parallel()
+	repo, tree := plant(t, files{"real.py": "def f():\n    pass\n"})
+	tree, err := repo.Write(t.Context(), tree, workspace.File{Path: "link.py", Data: []byte("real.py"), Mode: workspace.Symlink})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := first(t, repo, tree, "Add to link.py", maker.Failure{}); got != "real.py f" {
+		t.Errorf("got %s", got)
 	}
 }
 

@@ -13,6 +13,10 @@ var (
 	missingModule = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile("No module named '([\\w.]+)'|(?:Cannot find module|Failed to load url|Failed to resolve import) ['\"]?([./][^'\"\\s]+)|create file \"([^\"]+)\"|([\\w./-]+\\.h): No such file|No such file or directory: '([^']+)'")
 	})
+	// creating matches the start of a sentence that asks for a file, and does not just speak of one.
+	creating = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)\b(add|create|new|write|implement|move|extract|put|missing)\b[^.\n]{0,80}$`)
+	})
 	missingName = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(strings.Join([]string{
 			`cannot import name '(\w+)'`, `(?:module|object) .*has no attribute '(\w+)'`, `undefined: (?:\w+\.)?(\w+)`, `has no field or method (\w+)`,
@@ -40,15 +44,19 @@ func (s *search) findMissing() {
 		case m[2]+m[4] != "":
 			s.propose(s.beside(from, m[2]+m[4]), weightMissing)
 		default:
-			s.propose(s.beside(path.Join(s.repo.Subdir, "_"), m[3]+m[5]), weightMissing/2)
+			s.propose(s.beside(path.Join(s.repo.Subdir, "_"), m[3]+m[5]), weightMissing/3)
 		}
 	}
 	for _, printed := range mentionPattern().FindAllString(s.Task, maxRead) {
-		// "Node.js" and "os.path" are no files: a new one is source in lower case or Java, or has a folder or a telling verb.
+		// "Node.js" and "os.path" are no files: a new one is source in lower case or Java, or has a folder or a usual ending.
 		plausible := Language(printed) != "" && (printed == strings.ToLower(printed) || Language(printed) == "java") || strings.Contains(printed, "/") ||
 			slices.Contains([]string{".md", ".txt", ".json", ".toml", ".yaml", ".yml", ".sh"}, path.Ext(printed))
 		if plausible && s.resolve(printed, "") == "" && !strings.Contains(s.Task, ":"+printed) {
-			s.propose(s.beside(path.Join(s.repo.Subdir, "_"), printed), weightNamed)
+			weight := weightPrinted
+			if before, _, _ := strings.Cut(s.Task, printed); creating().MatchString(before) {
+				weight = weightNamed
+			}
+			s.propose(s.beside(path.Join(s.repo.Subdir, "_"), printed), weight)
 		}
 	}
 	if m := missingName().FindStringSubmatch(output); m != nil && !strings.Contains(m[0], "NoneType") {
@@ -102,6 +110,6 @@ func (s *search) placeName(name, from string) {
 	}
 	if home != nil {
 		home.lacks = name
-		s.credit(home.path, "it should define "+name, weightMissing/2)
+		s.credit(home.path, "it should define "+name, weightMissing/3)
 	}
 }

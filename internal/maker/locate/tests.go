@@ -183,7 +183,7 @@ func (s *search) goPackage(imported string) (found []string) {
 // grep searches the whole tree, once, for the files that define what the task
 // and the failing tests name. A tree that will be read whole needs no search.
 func (s *search) grep(ctx context.Context) error {
-	if len(s.paths) <= maxRead {
+	if len(s.paths) <= maxRead || s.Shallow {
 		return nil
 	}
 	const most, shortest = 30, 4

@@ -2,10 +2,10 @@ package locate
 
 // What each kind of evidence adds to a file's score, at most. TestRealFixes measures a change to these.
 const (
-	weightNamed   = 8.0 // the task gives its path
-	weightMissing = 8.0 // the failure says that it, or a name in it, does not exist
+	weightNamed   = 10.0 // the task gives its path
+	weightMissing = 14.0 // the failure says that it, or a name in it, does not exist
 	weightSuspect = 5.0
-	weightFrame   = 4.0 // the innermost frame; outer ones get less
+	weightFrame   = 6.0 // the innermost frame; outer ones get less
 	weightCalls   = 3.0
 	weightTwin    = 2.5 // a failing test's file is named after it
 	weightWords   = 3.0

@@ -80,7 +80,7 @@ func (s *step) judgeAll(ctx context.Context, drawn []candidate) error {
 	for _, c := range drawn {
 		s.drawn = append(s.drawn, c.essence)
 		s.suspect(c.strays)
-		c, err := s.judge(ctx, c, fmt.Sprintf("sample/%d/%d", s.n, c.sample), "")
+		c, err := s.judge(ctx, c, "")
 		if err != nil {
 			return err
 		}
@@ -110,10 +110,10 @@ func (s *step) suspect(strays []string) {
 }
 
 // judge checks a sample unless it is settled already, records it, and keeps it if it is the best so far.
-func (s *step) judge(ctx context.Context, c candidate, key, with string) (candidate, error) {
+func (s *step) judge(ctx context.Context, c candidate, with string) (candidate, error) {
 	_, duplicate := s.seen[c.essence]
 	duplicate = duplicate && c.Verdict == untested
-	judged, err := record(s.Journal, key, func() (candidate, maker.Step, error) {
+	judged, err := record(s.Journal, fmt.Sprintf("sample/%d/%d/%s", s.n, c.sample, c.Tree), func() (candidate, maker.Step, error) {
 		var err error
 		c, summary := c, "dropped: the same as an earlier sample"
 		if !duplicate {
@@ -179,7 +179,9 @@ func (s *step) sideways(ctx context.Context, c candidate) (verdict, error) {
 	if c.Found.Text == s.found.Text {
 		return neutral, nil
 	}
-	after, err := s.rank(ctx, c.Tree, c.Found, nil)
+	query := s.query(c.Found)
+	query.Shallow = true
+	after, err := locate.Rank(ctx, s.Repo, c.Tree, query)
 	if err != nil || len(after.Places) == 0 {
 		return neutral, err
 	}
@@ -199,7 +201,7 @@ func (s *step) pair(ctx context.Context, c candidate) error {
 		return nil
 	}
 	s.paired = true
-	for i, spare := range s.spares {
+	for _, spare := range s.spares {
 		if spare.place == c.place || s.chosen.Verdict == passes {
 			continue
 		}
@@ -215,7 +217,7 @@ func (s *step) pair(ctx context.Context, c candidate) error {
 			continue
 		}
 		joint := candidate{Tree: both, sample: c.sample, place: c.place, essence: string(both)}
-		if _, err := s.judge(ctx, joint, fmt.Sprintf("pair/%d/%d", s.n, i), " with the change to "+spare.place); err != nil {
+		if _, err := s.judge(ctx, joint, " with the change to "+spare.place); err != nil {
 			return err
 		}
 	}

@@ -43,8 +43,8 @@ type plan struct {
 	Reason   string        `json:"reason,omitempty"`
 }
 
-func (a *attempt) rank(ctx context.Context, tree workspace.Tree, found maker.Findings, suspects []string) (locate.Ranking, error) {
-	return locate.Rank(ctx, a.Repo, tree, locate.Query{Task: a.Task, Verify: a.Verify, Findings: found, Protects: a.Checks.Protects, Suspects: suspects})
+func (a *attempt) query(found maker.Findings) locate.Query {
+	return locate.Query{Task: a.Task, Verify: a.Verify, Findings: found, Protects: a.Checks.Protects}
 }
 
 func (a *attempt) changed(ctx context.Context, from, to workspace.Tree) (paths []string, err error) {
@@ -61,11 +61,11 @@ func (a *attempt) plan(ctx context.Context, n int) (plan, error) {
 		if err != nil {
 			return plan{}, maker.Step{}, err
 		}
-		suspects := a.suspects
-		if len(a.found.Failures) == 0 {
-			suspects = slices.Concat(suspects, changed) // the complaint is about the patch itself
+		query := a.query(a.found)
+		if query.Suspects = a.suspects; len(a.found.Failures) == 0 {
+			query.Suspects = slices.Concat(a.suspects, changed) // the complaint is about the patch itself
 		}
-		ranking, err := a.rank(ctx, a.tree, a.found, suspects)
+		ranking, err := locate.Rank(ctx, a.Repo, a.tree, query)
 		p := a.choose(a.targets(ranking.Places), changed)
 		p.Test, p.TestFile, p.Reached = ranking.Test, ranking.TestFile, ranking.Reached
 		return p, maker.Step{Kind: "locate", Summary: cmp.Or(p.Reason, fmt.Sprintf("step %d: %s (%s)", n, p.Target, p.Target.why))}, err

@@ -5,7 +5,9 @@ import (
 	"context"
 	_ "embed"
 	"errors"
+	"fmt"
 	"io/fs"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -97,7 +99,11 @@ func (s *step) earlier() string {
 func (s *step) failure() string {
 	var lines []string
 	for _, f := range s.found.Failures {
-		if f.File == s.Target.Path && !slices.Contains(lines, f.Message) {
+		_, place, placed := strings.Cut(f.Output+"\n"+f.Message, path.Base(s.Target.Path)+":")
+		line := 0
+		_, _ = fmt.Sscanf(place, "%d", &line) // no number leaves no line
+		shown := !placed || line == 0 || s.view.from < line && line <= s.view.to
+		if f.File == s.Target.Path && shown && !slices.Contains(lines, f.Message) {
 			lines = append(lines, f.Message)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -93,10 +94,14 @@ func (s *step) drawAll(ctx context.Context, prompt string, first, last int) ([]c
 	drawn := make([]candidate, last-first+1)
 	errs := make([]error, len(drawn))
 	var group errgroup.Group
+	var failed atomic.Bool
 	group.SetLimit(cmp.Or(s.Worker.Concurrency, wave))
 	for i := range drawn {
 		group.Go(func() error {
-			drawn[i], errs[i] = s.draw(ctx, prompt, first+i)
+			if !failed.Load() {
+				drawn[i], errs[i] = s.draw(ctx, prompt, first+i)
+				failed.CompareAndSwap(false, errs[i] != nil)
+			}
 			return nil
 		})
 	}
