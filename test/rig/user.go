@@ -3,7 +3,6 @@
 package rig
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -142,11 +141,5 @@ func (u *User) Sh(script string) string {
 // Belay runs belay to its end.
 func (u *User) Belay(args ...string) Result {
 	u.T.Helper()
-	var stdout, stderr bytes.Buffer
-	cmd := u.Command(Binary(u.T), args...)
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	if err := cmd.Run(); err != nil && !errors.As(err, new(*exec.ExitError)) {
-		u.T.Fatal(err)
-	}
-	return Result{t: u.T, Args: args, Exit: cmd.ProcessState.ExitCode(), Stdout: stdout.String(), Stderr: stderr.String()}
+	return u.Start(args...).End(nil)
 }
