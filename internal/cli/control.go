@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay/belay/internal/host/config"
+	"github.com/belay/belay/internal/policy"
+	"github.com/belay/belay/internal/run"
+)
+
+func (a *app) resumeCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "resume RUN",
+		Short:   "Carry on with an interrupted run, under the same contract",
+		Long:    "Carry on with an interrupted run, or one that waits for capacity, under the same contract.\nNo call that finished is made again.",
+		Example: "  belay resume last",
+		Args:    needs(runArgument),
+		RunE: a.withStore(func(ctx context.Context, st *run.Store, args []string) error {
+			r, err := st.Take(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			if err := r.Resume(ctx); err != nil {
+				return errors.Join(err, r.Close())
+			}
+			return a.follow(ctx, st, r)
+		}),
+	}
+}
+
+func (a *app) cancelCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "cancel RUN",
+		Short:   "Stop a run for good",
+		Long:    "Stop a run for good, also one that another process is running. Its attempts stay readable.",
+		Example: "  belay cancel last",
+		Args:    needs(runArgument),
+		RunE: a.withStore(func(ctx context.Context, st *run.Store, args []string) error {
+			summary, err := st.Cancel(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			return a.print(summary, func(p *page) { p.result(runResult{Summary: summary}) })
+		}),
+	}
+}
+
+func (a *app) reviseCommand() *cobra.Command {
+	var budget *float64
+	var effort policy.Effort
+	var apply bool
+	cmd := &cobra.Command{
+		Use:   "revise RUN NOTE",
+		Short: "Have a verified patch changed, under the same checks",
+		Long: `Start a child run from a verified patch, with your note added to the task and the same
+frozen contract. Its patch replaces the parent's: apply one or the other.`,
+		Example: `  belay revise last "use the existing helper"`,
+		Args:    needs(runArgument, "a NOTE in quotes that says what to change"),
+		RunE: a.withStore(func(ctx context.Context, st *run.Store, args []string) error {
+			if budget != nil {
+				if err := config.CheckDollars("--budget", *budget); err != nil {
+					return err
+				}
+			}
+			r, err := st.Revise(ctx, args[0], args[1], func(spec *run.Spec) {
+				if spec.Apply = apply; budget != nil {
+					spec.BudgetUSD = *budget
+				}
+				if effort != "" {
+					spec.Floor = effort
+				}
+			})
+			if err != nil {
+				return err
+			}
+			return a.follow(ctx, st, r)
+		}),
+	}
+	budgetFlag(cmd.Flags(), &budget, "most dollars to spend (default: the parent's budget, afresh)")
+	wordFlag(cmd.Flags(), &effort, "effort", "the ladder's lowest `LEVEL`")
+	cmd.Flags().BoolVar(&apply, "apply", false, "apply the patch to your checkout once it is verified")
+	return cmd
+}

@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"context"
+	"math"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay/belay/internal/host/ledger"
+	"github.com/belay/belay/internal/host/text"
+	"github.com/belay/belay/internal/run"
+)
+
+// openGate is a gate with the run that waits at it.
+type openGate struct {
+	*run.Gate
+	Run  string `json:"run"`
+	Task string `json:"task"`
+}
+
+func (a *app) gatesCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "gates",
+		Short:   "List the questions that runs are parked on, each with the command that answers it",
+		Example: "  belay gates",
+		Args:    needs(),
+		RunE: a.withStore(func(ctx context.Context, st *run.Store, _ []string) error {
+			parked, err := st.List(ctx, ledger.Filter{Status: string(run.Parked), Limit: math.MaxInt32})
+			if err != nil {
+				return err
+			}
+			gates := make([]openGate, len(parked))
+			for i, r := range parked {
+				gates[i] = openGate{r.Gate, r.ID, r.Task}
+			}
+			return a.print(gates, func(p *page) {
+				if len(gates) == 0 {
+					p.line("No run waits at a gate.")
+				}
+				for i, g := range gates {
+					if i > 0 {
+						p.line("")
+					}
+					p.line("run %s: %s", g.Run, text.Line(g.Task, 100))
+					p.gate(g.Gate)
+					p.next(g.Commands)
+				}
+			})
+		}),
+	}
+}
+
+func (a *app) answerCommand() *cobra.Command {
+	var answer run.Answer
+	var budget *float64
+	cmd := &cobra.Command{
+		Use:   "answer GATE",
+		Short: "Answer a gate, and carry on with its run",
+		Example: `  belay answer GATE --attempts 2     # more attempts at the top effort
+  belay answer GATE --budget 10      # a new total for the run
+  belay answer GATE --approve
+  belay answer GATE --text "keep the old name as an alias"
+  belay answer last --stop`,
+		Args: needs(`a GATE: an id from "belay gates", or its run`),
+		RunE: a.withStore(func(ctx context.Context, st *run.Store, args []string) error {
+			if budget != nil {
+				answer.BudgetUSD = *budget
+			}
+			r, err := st.Answer(ctx, args[0], answer)
+			if err != nil {
+				return err
+			}
+			return a.follow(ctx, st, r)
+		}),
+	}
+	f := cmd.Flags()
+	f.SortFlags = false
+	f.IntVar(&answer.Attempts, "attempts", 0, "grant `N` more attempts")
+	budgetFlag(f, &budget, "the run's new total budget")
+	f.BoolVar(&answer.Approve, "approve", false, "approve what the gate shows")
+	f.StringVar(&answer.Text, "text", "", "answer a question, or say what is wrong with what the gate shows")
+	f.BoolVar(&answer.Stop, "stop", false, "cancel the run")
+	return cmd
+}

@@ -1,0 +1,158 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay/belay/internal/host/refusal"
+	"github.com/belay/belay/internal/host/text"
+	"github.com/belay/belay/internal/policy"
+	"github.com/belay/belay/internal/run"
+)
+
+// patchFacts says which tree of a run a command dealt with.
+type patchFacts struct {
+	ID       string         `json:"id"`
+	Attempt  int            `json:"attempt,omitempty"`
+	Verdict  policy.Verdict `json:"verdict"`
+	Verified bool           `json:"verified"`
+}
+
+func factsOf(s *run.State, c run.Candidate) patchFacts {
+	return patchFacts{s.ID, c.Attempt, c.Verdict, c.Verdict == policy.Verified}
+}
+
+func (a *app) diffCommand() *cobra.Command {
+	var attempt int
+	cmd := &cobra.Command{
+		Use:     "diff RUN",
+		Short:   "Print a run's patch, or its closest attempt",
+		Example: "  belay diff last\n  belay diff last --attempt 2\n  belay diff last | git apply",
+		Args:    needs(runArgument),
+		RunE: a.withRun(func(ctx context.Context, st *run.Store, s *run.State) error {
+			c, err := s.Candidate(attempt)
+			if err != nil {
+				return err
+			}
+			diff, err := st.Diff(ctx, s, c)
+			if err != nil {
+				return err
+			}
+			if c.Verdict != policy.Verified {
+				fmt.Fprintf(a.stderr, "belay: this diff is NOT verified (%s)\n", c.Verdict)
+			}
+			if !a.json && width(a.stdout) == 0 {
+				_, err := a.stdout.Write(diff)
+				return err
+			}
+			return a.print(struct {
+				patchFacts
+				Diff string `json:"diff"`
+			}{factsOf(s, c), string(diff)}, func(p *page) { p.diff(string(diff)) })
+		}),
+	}
+	cmd.Flags().IntVar(&attempt, "attempt", 0, "print the candidate of attempt `N`")
+	return cmd
+}
+
+// diff shows control characters that a patch holds, where other text merely loses them: the reader is about to apply it.
+func (p *page) diff(diff string) {
+	tones := map[string]tone{"+": good, "-": bad, "@": faint, "d": strong}
+	for line := range strings.Lines(diff) {
+		line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
+		if text.Plain(line) != line {
+			line = strings.Trim(fmt.Sprintf("%+q", line), `"`)
+		}
+		if t, ok := tones[line[:min(len(line), 1)]]; ok {
+			p.line("%s", p.in(t, line))
+		} else {
+			p.line("%s", line)
+		}
+	}
+}
+
+type applyOptions struct {
+	attempt    int
+	unverified bool
+	branch     string
+}
+
+type applyResult struct {
+	patchFacts
+	// Merged says that the checkout had moved, so the patch went in by a three-way merge.
+	Merged bool   `json:"merged"`
+	Branch string `json:"branch,omitempty"`
+	Commit string `json:"commit,omitempty"`
+}
+
+func (a *app) applyCommand() *cobra.Command {
+	var o applyOptions
+	cmd := &cobra.Command{
+		Use:   "apply RUN",
+		Short: "Apply a run's patch to your checkout, or commit it to a new branch",
+		Long: `Apply a run's patch to your checkout. If your files have changed since the run began,
+it merges three-way, or refuses and changes nothing. Your index and stash are left alone.`,
+		Example: "  belay apply last\n  belay apply last --branch fix/parser\n  belay apply last --attempt 3 --unverified",
+		Args:    needs(runArgument),
+		RunE: a.withRun(func(ctx context.Context, st *run.Store, s *run.State) error {
+			result, err := applyCandidate(ctx, st, s, o)
+			if err != nil {
+				return err
+			}
+			return a.print(result, func(p *page) { p.applied(result) })
+		}),
+	}
+	cmd.Flags().IntVar(&o.attempt, "attempt", 0, "take the candidate of attempt `N` (default: the verified one, or the closest)")
+	cmd.Flags().BoolVar(&o.unverified, "unverified", false, "allow a candidate that did not pass")
+	cmd.Flags().StringVar(&o.branch, "branch", "", "commit to the new branch `NAME`, and leave the checkout alone")
+	return cmd
+}
+
+func applyCandidate(ctx context.Context, st *run.Store, s *run.State, o applyOptions) (applyResult, error) {
+	c, err := s.Candidate(o.attempt)
+	if err != nil {
+		return applyResult{}, err
+	}
+	result := applyResult{patchFacts: factsOf(s, c), Branch: o.branch}
+	if !result.Verified && !o.unverified {
+		return result, refusal.Errorf("run %s is %s, and this candidate is not verified (%s); read it with `belay diff %[1]s --attempt %[4]d`, and add --unverified to take it all the same",
+			s.ID, s.Status, c.Verdict, c.Attempt)
+	}
+	repo, err := st.Repo(ctx, s)
+	if err != nil {
+		return result, err
+	}
+	if o.branch == "" {
+		result.Merged, err = repo.Apply(ctx, c.Origin, c.Tree)
+		return result, err
+	}
+	message := text.Line(strings.SplitN(s.Spec.Task, "\n", 2)[0], 72) + "\n\nBelay-Run: " + s.ID + "\n"
+	if result.Verified {
+		message += "Belay-Receipt: sha256:" + string(s.Delivered.Receipt) + "\n"
+	} else {
+		message = fmt.Sprintf("UNVERIFIED: %sBelay-Verdict: %s\n", message, c.Verdict)
+	}
+	result.Commit, err = repo.Branch(ctx, o.branch, c.Origin, c.Tree, message)
+	return result, err
+}
+
+func (p *page) applied(r applyResult) {
+	what := p.in(good, "the verified patch")
+	if !r.Verified {
+		what = p.in(bad, fmt.Sprintf("UNVERIFIED attempt %d (%s)", r.Attempt, r.Verdict))
+	}
+	if r.Branch != "" {
+		p.line("committed %s of run %s to branch %s (%.10s)", what, r.ID, r.Branch, r.Commit)
+	} else {
+		p.line("applied %s of run %s", what, r.ID)
+	}
+	if r.Merged {
+		p.line("Your tree had moved, so it was merged three-way, and the result is not the tree that was checked.")
+	}
+	if r.Merged || !r.Verified && r.Branch == "" {
+		p.next([]string{"belay recheck " + r.ID + " --working-tree"})
+	}
+}

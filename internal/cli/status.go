@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay/belay/internal/host/ledger"
+	"github.com/belay/belay/internal/host/refusal"
+	"github.com/belay/belay/internal/host/text"
+	"github.com/belay/belay/internal/run"
+)
+
+func (a *app) statusCommand() *cobra.Command {
+	var limit int
+	cmd := &cobra.Command{
+		Use:     "status [RUN]",
+		Short:   "Show one run, or list the newest",
+		Example: "  belay status\n  belay status last --json",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: a.withStore(func(ctx context.Context, st *run.Store, args []string) error {
+			if len(args) == 0 {
+				return a.listRuns(ctx, st, limit)
+			}
+			s, err := st.Load(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			summary := st.Summarize(s)
+			return a.print(summary, func(p *page) {
+				p.table("", [][]any{{p.in(faint, "task"), text.Line(summary.Task, 200)}, {p.in(faint, "verify"), summary.Verify}, {p.in(faint, "in"), summary.Dir}})
+				p.attempts(summary)
+				p.result(runResult{Summary: summary})
+			})
+		}),
+	}
+	cmd.Flags().IntVar(&limit, "limit", 100, "list at most `N` runs")
+	return cmd
+}
+
+func (a *app) listRuns(ctx context.Context, st *run.Store, limit int) error {
+	if limit < 1 {
+		return refusal.Errorf("--limit is %d; give 1 or more", limit)
+	}
+	runs, err := st.List(ctx, ledger.Filter{Except: string(run.Refused), Limit: limit})
+	if err != nil {
+		return err
+	}
+	return a.print(runs, func(p *page) {
+		if len(runs) == 0 {
+			p.line("No runs yet. Start one with: belay run --verify 'YOUR TEST COMMAND'")
+			return
+		}
+		rows := [][]any{p.heading("run", "status", "age", "attempts", "engine", "effort", "cost", "task")}
+		for _, r := range runs {
+			var last run.Attempt
+			if n := len(r.Attempts); n > 0 {
+				last = r.Attempts[n-1]
+			}
+			rows = append(rows, []any{r.ID, p.word(r.Status), age(r.Created), len(r.Attempts), last.Engine, last.Effort(), r.Dollars(), text.Line(r.Task, 50)})
+		}
+		p.table("", rows)
+	})
+}
+
+func age(t time.Time) string {
+	switch d := time.Since(t); {
+	case d < time.Minute:
+		return fmt.Sprintf("%ds", int(d.Seconds()))
+	case d < time.Hour:
+		return fmt.Sprintf("%dm", int(d.Minutes()))
+	case d < 48*time.Hour:
+		return fmt.Sprintf("%dh", int(d.Hours()))
+	default:
+		return fmt.Sprintf("%dd", int(d.Hours()/24))
+	}
+}

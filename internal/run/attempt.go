@@ -1,0 +1,148 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/belay/belay/internal/checker"
+	"github.com/belay/belay/internal/engine"
+	"github.com/belay/belay/internal/host/ledger"
+	"github.com/belay/belay/internal/host/workspace"
+	"github.com/belay/belay/internal/maker"
+	"github.com/belay/belay/internal/maker/shape"
+	"github.com/belay/belay/internal/policy"
+)
+
+// freeze runs the base and fixes the contract.
+func (r *Run) freeze(ctx context.Context) error {
+	if err := r.equip(ctx); err != nil {
+		return err
+	}
+	frozen, err := r.freezeOn(ctx, r.state.Spec.Origin)
+	if err != nil {
+		return err
+	}
+	return r.record(ctx, frozen)
+}
+
+func (r *Run) freezeOn(ctx context.Context, tree workspace.Tree) (*Frozen, error) {
+	spec := r.state.Spec
+	c, base, err := checker.Freeze(ctx, r.kit.Env, spec.Terms, spec.Origin, tree)
+	return &Frozen{Contract: c, Base: base}, err
+}
+
+// bounded ends the context at the attempt's timeout or the run's deadline, with a cause that says which.
+func (r *Run) bounded(ctx context.Context) (context.Context, context.CancelFunc) {
+	spec := r.state.Spec
+	if left := spec.Deadline - time.Since(r.state.Clock); spec.Deadline > 0 && left < spec.Timeout {
+		return context.WithTimeoutCause(ctx, left, fmt.Errorf("the run's deadline of %s passed", spec.Deadline))
+	}
+	return context.WithTimeoutCause(ctx, spec.Timeout, fmt.Errorf("its timeout of %s passed", spec.Timeout))
+}
+
+// work runs the attempt's shape, from its start or again up to where it was stopped.
+func (r *Run) work(ctx context.Context, try *Try) error {
+	job, err := r.attemptJob(ctx, try)
+	if err != nil {
+		return err
+	}
+	// A first start may download a model, which is no part of the attempt's time. The first call reports any failure.
+	_, _ = r.kit.servers.Ensure(ctx, job.Worker)
+	working, cancel := r.bounded(ctx)
+	defer cancel()
+	out, err := shape.Run(working, try.Shape, job)
+	worked := &Worked{Tree: cmp.Or(out.Tree, try.Start), Rule: out.Rule, Reason: out.Reason, Learned: out.Learned, CannotLoop: out.CannotLoop}
+
+	var spent spentError
+	var fault *engine.Fault
+	switch {
+	case err == nil:
+	case ctx.Err() != nil:
+		return err
+	case working.Err() != nil:
+		worked.Rule, worked.Reason = policy.RuleTimeout, context.Cause(working).Error()
+	case errors.As(err, &spent) && spent.bound == ledger.RungCap:
+		worked.Rule, worked.Reason = policy.RuleCap, "the rung's cap of "+dollars(try.Rung.CapUSD)+" is spent"
+	case errors.As(err, &spent), errors.As(err, &fault) && fault.Capacity():
+		return r.heldUp(ctx, try, job.Checks, worked.Tree, spent.bound, fault)
+	case fault != nil:
+		worked.Rule, worked.Reason = policy.RuleEngineError, fault.Message
+	default:
+		return err
+	}
+	return r.record(ctx, worked)
+}
+
+func (r *Run) attemptJob(ctx context.Context, try *Try) (*maker.Job, error) {
+	if err := r.equip(ctx); err != nil {
+		return nil, err
+	}
+	s := r.state
+	worker, err := r.kit.project(try.Engine, try.Rung.Effort)
+	if err != nil {
+		return nil, err
+	}
+	m := &meter{run: r, scope: try.Scope, worker: worker, peers: s.Spec.Builders, capUSD: try.Rung.CapUSD, width: shape.Width(try.Shape, worker, try.Limits)}
+	job, err := r.job(ctx, m, s.Contract.Base)
+	if err != nil {
+		return nil, err
+	}
+	job.Start, job.Findings, job.Earlier, job.Attempt, job.Limits = try.Start, try.Findings, try.Earlier, try.N, try.Limits
+	job.Protected, job.Checks, job.CheckTime = r.kit.checker.Protected(), stepChecks{r, try.Scope}, s.Base.Duration
+	return job, r.guide(ctx, job, try.Scope, "")
+}
+
+// heldUp handles an attempt that ran out of money, or of capacity if there is a
+// fault. Neither says anything about the work, which is kept, and may even be done.
+func (r *Run) heldUp(ctx context.Context, try *Try, checks maker.Checks, tree workspace.Tree, bound ledger.Bound, fault *engine.Fault) error {
+	var kept *maker.Findings
+	if tree != try.Start {
+		found, err := checks.Test(ctx, tree)
+		switch {
+		case err != nil:
+			return err
+		case found.Passed:
+			return r.record(ctx, &Worked{Tree: tree, Rule: policy.RulePassed})
+		case found.Category == string(policy.Tampered):
+			return r.record(ctx, &Worked{Tree: tree, Rule: policy.RuleTampered})
+		}
+		kept = &found
+	}
+	if fault != nil {
+		return r.record(ctx, &Stalled{Fault: *fault, Tree: tree, Findings: kept})
+	}
+	gate := r.budgetGate(bound, try.Engine)
+	gate.Tree = tree
+	return r.parkWithReport(ctx, gate)
+}
+
+// check gives the candidate to the checker, whatever the worker said of it and however its work ended.
+func (r *Run) check(ctx context.Context, try *Try) error {
+	if err := r.equip(ctx); err != nil {
+		return err
+	}
+	worked := try.Worked
+	report := checker.Report{Verdict: policy.NoChange, Reason: "the worker changed nothing", Tree: worked.Tree,
+		Red: try.Findings.Red, Broken: try.Findings.Broken}
+	if worked.Tree != try.Start {
+		var err error
+		if report, err = r.kit.checker.Check(ctx, worked.Tree); err != nil {
+			return err
+		}
+	}
+	checked := &Checked{Verdict: report.Verdict, Reason: report.Reason, Report: report}
+	if verdict, ok := ruleVerdicts[worked.Rule]; ok && (report.Verdict == policy.Failed || report.Verdict == policy.NoChange) {
+		checked.Verdict, checked.Reason = verdict, cmp.Or(worked.Reason, report.Reason)
+	} else if report.Verdict == policy.NoChange && worked.Rule != policy.RuleDone && worked.Reason != "" {
+		checked.Reason = worked.Reason
+	}
+	return r.record(ctx, checked)
+}
+
+// ruleVerdicts names the endings that say more about a failure than the checker can.
+var ruleVerdicts = map[policy.Rule]policy.Verdict{
+	policy.RuleGaveUp: policy.GaveUp, policy.RuleTimeout: policy.Timeout, policy.RuleEngineError: policy.Failed, policy.RuleCap: policy.Failed,
+}

@@ -1,0 +1,110 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/belay/belay/internal/engine"
+	"github.com/belay/belay/internal/host/text"
+	"github.com/belay/belay/internal/policy"
+)
+
+// defaultWait is the longest wait for a reset before a run parks.
+const defaultWait = 90 * time.Second
+
+// available projects the named engines whose circuits are closed. A backoff is
+// only a guess, so when nothing else is left this process may try once an
+// engine that an earlier one backed off from: the user may have mended it since.
+func (r *Run) available(ctx context.Context, names []string, effort policy.Effort) ([]engine.Projection, map[string]policy.Circuit, error) {
+	circuits, err := r.store.Ledger.Circuits(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var closed, worthATry []engine.Projection
+	var missing []error
+	for _, name := range names {
+		p, err := r.kit.project(name, effort)
+		switch c := circuits[name]; {
+		case err != nil:
+			missing = append(missing, err)
+		case !c.Open(time.Now()):
+			closed = append(closed, p)
+		case !c.Login && !c.Stated && !r.kit.asked[name]:
+			worthATry = append(worthATry, p)
+		}
+	}
+	switch {
+	case len(missing) == len(names):
+		return nil, nil, missing[0]
+	case len(closed) == 0:
+		return worthATry, circuits, nil
+	}
+	return closed, circuits, nil
+}
+
+// nextReset is the first time at which one of the engines serves again, or zero if each needs a login.
+func nextReset(names []string, circuits map[string]policy.Circuit) (reset time.Time) {
+	for _, name := range names {
+		if until := circuits[name].Until; !until.IsZero() && (reset.IsZero() || until.Before(reset)) {
+			reset = until
+		}
+	}
+	return reset
+}
+
+// outwait sleeps until a near reset, and reports whether there was one.
+func (r *Run) outwait(ctx context.Context, reset time.Time) (bool, error) {
+	longest := defaultWait
+	if r.kit.config.Wait != nil {
+		longest = r.kit.config.Wait.Duration
+	}
+	wait := time.Until(reset)
+	if reset.IsZero() || wait > longest {
+		return false, nil
+	}
+	r.say(fmt.Sprintf("no engine is available; waiting %s for a reset", max(wait, 0).Round(time.Second)))
+	return true, sleep(ctx, wait)
+}
+
+// awaitCapacity waits for a near reset, and parks otherwise.
+func (r *Run) awaitCapacity(ctx context.Context, names []string, circuits map[string]policy.Circuit) error {
+	reset := nextReset(names, circuits)
+	if waited, err := r.outwait(ctx, reset); waited {
+		return err
+	}
+	var lines []string
+	for _, name := range names {
+		if c, faulted := circuits[name]; faulted {
+			lines = append(lines, name+": "+DescribeCircuit(c))
+		}
+	}
+	if slices.ContainsFunc(r.state.Tries, func(t *Try) bool { return t.Stalled != nil && t.Stalled.Findings != nil }) {
+		lines = append(lines, "The work so far is kept, and the next engine carries on from it.")
+	}
+	return r.park(ctx, Gate{Kind: NoCapacity, Reason: "no engine can serve now", Detail: strings.Join(lines, "\n"), Reset: reset})
+}
+
+// DescribeCircuit says why an engine is left alone, and until when.
+func DescribeCircuit(c policy.Circuit) string {
+	until := "until " + c.Until.Local().Format("Jan 2 15:04:05 MST")
+	if c.Login {
+		until = "until you mend its login and `belay doctor` passes"
+	}
+	return fmt.Sprintf("%s, %s (%s)", c.Kind, until, text.Line(c.Message, maxReasonWidth))
+}
+
+// trip opens an engine's circuit. Calls that fail together count as one fault.
+func (r *Run) trip(ctx context.Context, name string, f *engine.Fault, began time.Time) error {
+	_, err := r.store.Ledger.UpdateCircuit(ctx, name, func(c policy.Circuit) policy.Circuit {
+		if c.Tripped.After(began) {
+			c.Faults--
+		}
+		return c.Trip(policy.Trip{Kind: string(f.Kind), Message: f.Message, Login: f.Kind == engine.Login, Quota: f.Kind == engine.Quota, Reset: f.Reset}, time.Now())
+	})
+	return err
+}

@@ -1,0 +1,95 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/belay/belay/internal/host/text"
+	"github.com/belay/belay/internal/host/workspace"
+	"github.com/belay/belay/internal/maker"
+	"github.com/belay/belay/internal/policy"
+)
+
+// Bounds on what one attempt passes to the next, in bytes.
+const (
+	maxNote        = 1500
+	maxLearned     = 4000
+	maxHandedDiff  = 4000
+	maxReportDiff  = 3000
+	notedAttempts  = 6
+	maxReasonWidth = 300
+)
+
+// handOver gives an attempt the best tree so far, the checker's findings on it,
+// and a note on each earlier attempt. It never passes on a transcript, nor
+// anything from a tree that tampered.
+func (r *Run) handOver(ctx context.Context, e *Started) error {
+	s := r.state
+	e.Start, e.Findings = s.Contract.Base, findings(s.Base)
+	if s.Spec.Start != "" {
+		e.Start, e.Findings = s.Spec.Start, maker.Findings{Passed: true}
+	}
+	for i, try := range s.Tries {
+		switch {
+		case try.Stalled != nil && try.Stalled.Findings != nil && i >= s.lastAttemptIndex():
+			e.Start, e.Findings = try.Stalled.Tree, *try.Stalled.Findings
+		case try.Checked != nil && try.Checked.Report.Verdict == policy.Failed && findings(try.Checked.Report).Improves(e.Findings):
+			e.Start, e.Findings = try.Worked.Tree, findings(try.Checked.Report)
+		}
+	}
+	attempts, closest := s.Attempts(), s.Closest()
+	for _, try := range attempts[max(len(attempts)-notedAttempts, 0):] {
+		note := fmt.Sprintf("Attempt %d ended as %s", try.N, outcome(try.Verdict, try.Reason))
+		if try.Verdict != policy.Tampered && len(try.Worked.Learned) > 0 {
+			note += "\nIt found:\n" + text.Clip(strings.Join(try.Worked.Learned, "\n"), maxLearned)
+		}
+		// A tree that fits only the visible tests is no start, not even to look at.
+		if try == closest && try.Worked.Tree != e.Start && try.Verdict != policy.Overfit {
+			diff, err := r.diff(ctx, try.Start, try.Worked.Tree, maxHandedDiff)
+			if err != nil {
+				return err
+			}
+			note += "\nIts change, which was not kept:\n" + diff + "\n" + text.Clip(try.Checked.Report.Feedback, maxNote)
+		}
+		e.Earlier = append(e.Earlier, strings.TrimSpace(note))
+	}
+	return nil
+}
+
+// lastAttemptIndex is the place in Tries of the last try that did not stall, or 0.
+func (s *State) lastAttemptIndex() (last int) {
+	for i, try := range s.Tries {
+		if try.Stalled == nil {
+			last = i
+		}
+	}
+	return last
+}
+
+func (r *Run) diff(ctx context.Context, from, to workspace.Tree, limit int) (string, error) {
+	diff, err := r.kit.Repo.Diff(ctx, from, to)
+	return strings.TrimRight(text.Clip(string(diff), limit), "\n"), err
+}
+
+// parkWithReport parks with what was tried, how it failed, and the closest diff.
+func (r *Run) parkWithReport(ctx context.Context, g Gate) error {
+	s := r.state
+	var lines []string
+	for _, try := range s.Attempts() {
+		lines = append(lines, s.attempt(try).Label()+": "+cmp.Or(outcome(try.Verdict, try.Reason), "held up"))
+	}
+	if closest := s.Closest(); closest != nil {
+		diff, err := r.diff(ctx, s.Contract.Base, closest.Tree(), maxReportDiff)
+		if err != nil {
+			return err
+		}
+		lines = append(lines, "", fmt.Sprintf("The closest was attempt %d:", closest.N), diff)
+		if closest.Checked != nil && closest.Checked.Report.Feedback != "" {
+			lines = append(lines, "", text.Clip(strings.TrimSpace(closest.Checked.Report.Feedback), maxNote))
+		}
+	}
+	g.Detail = strings.Join(lines, "\n")
+	return r.park(ctx, g)
+}

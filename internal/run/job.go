@@ -1,0 +1,95 @@
+package run
+
+import (
+	"context"
+	"slices"
+
+	"github.com/belay/belay/internal/checker"
+	"github.com/belay/belay/internal/host/workspace"
+	"github.com/belay/belay/internal/maker"
+	"github.com/belay/belay/internal/policy"
+)
+
+// job is the part of a maker's job that attempts and other work share.
+func (r *Run) job(ctx context.Context, m *meter, base workspace.Tree) (*maker.Job, error) {
+	spec := r.state.Spec
+	instructions, err := rules(ctx, r.kit.Repo, base)
+	return &maker.Job{Task: spec.Task, Verify: spec.Terms.Verify, Rules: instructions, Base: base, Start: base,
+		Attempt: 1, Worker: m.worker, Limits: spec.Limits[policy.Thin].For(policy.Thin), Context: spec.Context,
+		Repo: r.kit.Repo, Ground: r.kit.Ground, Blobs: r.store.Blobs, Engine: m, Journal: journal{ctx, r, m.scope}}, err
+}
+
+// guide gives the job its place in the skill tree, and records where it goes.
+func (r *Run) guide(ctx context.Context, job *maker.Job, scope, mode string) error {
+	tree, err := loadSkills(ctx, r.kit.Repo, job.Base, r.state.Spec.Skills)
+	if tree == nil {
+		return err
+	}
+	opened := func(path []string) {
+		r.mu.Lock()
+		known := r.state.Skills[scope]
+		r.mu.Unlock()
+		// A replay walks the recorded path again.
+		if len(path) > len(known) || !slices.Equal(path, known[:len(path)]) {
+			_ = r.record(ctx, &Opened{Scope: scope, Path: path}) // a ledger that fails here fails the next call too
+		}
+	}
+	job.Guide, err = tree.Start(mode, opened)
+	return err
+}
+
+// journal records the steps of one scope.
+type journal struct {
+	ctx   context.Context
+	run   *Run
+	scope string
+}
+
+func (j journal) Step(key string, perform func() (maker.Step, error)) (maker.Step, error) {
+	j.run.mu.Lock()
+	known := j.run.state.stepAt[scoped{j.scope, key}]
+	j.run.mu.Unlock()
+	if known != nil {
+		return known.Step, nil
+	}
+	step, err := perform()
+	if err != nil {
+		return step, err
+	}
+	return step, j.run.record(j.ctx, &Stepped{Scope: j.scope, Key: key, Step: step})
+}
+
+// stepChecks is all that a shape can reach of the checker.
+type stepChecks struct {
+	run   *Run
+	scope string
+}
+
+func (c stepChecks) Protects(path string) bool { return c.run.kit.checker.Protects(path) }
+
+func (c stepChecks) Quick(ctx context.Context, tree workspace.Tree, paths []string) (string, error) {
+	return c.run.kit.checker.Quick(ctx, tree, paths)
+}
+
+func (c stepChecks) Test(ctx context.Context, tree workspace.Tree) (maker.Findings, error) {
+	c.run.mu.Lock()
+	known, ok := c.run.state.probes[scoped{c.scope, string(tree)}]
+	c.run.mu.Unlock()
+	if ok {
+		return known, nil
+	}
+	report, err := c.run.kit.checker.Probe(ctx, tree)
+	if err != nil {
+		return maker.Findings{}, err
+	}
+	found := findings(report)
+	return found, c.run.record(ctx, &Probed{Scope: c.scope, Tree: tree, Findings: found})
+}
+
+func findings(report checker.Report) maker.Findings {
+	f := maker.Findings{Passed: report.Verdict == policy.Verified, Red: report.Red, Broken: report.Broken, Category: report.Category, Text: report.Feedback}
+	for _, failure := range report.Failures {
+		f.Failures = append(f.Failures, maker.Failure(failure))
+	}
+	return f
+}

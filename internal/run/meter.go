@@ -1,0 +1,184 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/belay/belay/internal/engine"
+	"github.com/belay/belay/internal/engine/api"
+	"github.com/belay/belay/internal/engine/program"
+	"github.com/belay/belay/internal/host/ledger"
+	"github.com/belay/belay/internal/host/workspace"
+	"github.com/belay/belay/internal/maker"
+	"github.com/belay/belay/internal/policy"
+)
+
+// meter is an engine as a shape gets it: each call is reserved before it is
+// made, stored before it is read, and answered from the ledger on a replay.
+type meter struct {
+	run    *Run
+	scope  string
+	worker engine.Projection
+	// peers could take over if the worker runs out of capacity. They include it.
+	peers  []string
+	capUSD float64
+	// width is how many runs of an agent program may share what is left.
+	width   int
+	prompts promptSizes
+}
+
+// Complete calls a model API.
+func (m *meter) Complete(ctx context.Context, key string, req engine.Request) (engine.Reply, error) {
+	called, err := m.call(ctx, key, func(*Called) (*Called, string, error) {
+		p, err := m.run.kit.servers.Ensure(ctx, m.worker)
+		if err != nil {
+			return nil, "", err
+		}
+		prompt, sized := m.prompts.bound(req), req
+		want := min(cmp.Or(req.MaxOutput, p.MaxOutput), p.MaxOutput)
+		id, err := m.reserve(ctx, func(left float64) (ledger.Hold, bool) {
+			var usd float64
+			sized.MaxOutput, usd = policy.Allowance(left, *p.Price, prompt, want)
+			return ledger.Hold{Reserve: usd, IfLost: usd}, sized.MaxOutput > 0
+		})
+		if err != nil {
+			return nil, "", err
+		}
+		reply, sent, err := api.Complete(ctx, p, sized)
+		called := &Called{Reply: reply, RequestBytes: len(sent)}
+		var stored error
+		called.Request, stored = m.run.store.Blobs.Put(sent)
+		return called, id, cmp.Or(stored, err)
+	})
+	if err == nil {
+		m.prompts.learn(req, called.Reply)
+	}
+	return called.Reply, err
+}
+
+// Drive runs an agent program in a site of its own.
+func (m *meter) Drive(ctx context.Context, key string, turn maker.Turn) (engine.Reply, workspace.Tree, error) {
+	called, err := m.call(ctx, key, func(turnedAway *Called) (*Called, string, error) {
+		if turnedAway != nil {
+			turn.Tree = cmp.Or(turnedAway.Tree, turn.Tree)
+		}
+		return m.drive(ctx, turn)
+	})
+	return called.Reply, cmp.Or(called.Tree, turn.Tree), err
+}
+
+func (m *meter) drive(ctx context.Context, turn maker.Turn) (*Called, string, error) {
+	r, after := m.run, context.WithoutCancel(ctx)
+	place, err := r.kit.Ground.Acquire(ctx, workspace.Worker, turn.Tree)
+	if err != nil {
+		return nil, "", err
+	}
+	defer place.Close()
+	log, err := os.CreateTemp(r.store.dir(r.id), "agent-*.log")
+	if err != nil {
+		return nil, "", err
+	}
+	defer os.Remove(log.Name())
+	defer log.Close()
+	called := &Called{RequestBytes: len(turn.Prompt)}
+	if called.Request, err = r.store.Blobs.Put([]byte(turn.Prompt)); err != nil {
+		return nil, "", err
+	}
+
+	call := program.Call{Prompt: turn.Prompt, Attach: turn.Attach, Log: log}
+	prompt := policy.EstimateTokens(len(turn.Prompt))
+	id, err := m.reserve(ctx, func(left float64) (ledger.Hold, bool) {
+		call.CapUSD = left / float64(m.width)
+		output, _ := policy.Allowance(left, *m.worker.Price, prompt, m.worker.MaxOutput)
+		return ledger.Hold{Reserve: call.CapUSD, IfLost: m.worker.Price.Cost(policy.Usage{Input: prompt})}, output > 0 && left > 0
+	})
+	if err != nil {
+		return nil, "", err
+	}
+	if m.worker.Billing == policy.Metered {
+		call.Metered = func(usd float64) { _ = r.store.Ledger.Note(after, id, usd) } // settling follows, unless belay dies
+	}
+	var failed, snapshotErr, logErr error
+	called.Reply, failed = program.Run(ctx, place, m.worker, call)
+	called.Tree, snapshotErr = place.Snapshot(after)
+	if _, logErr = log.Seek(0, 0); logErr == nil {
+		called.Log, logErr = r.store.Blobs.PutReader(log)
+	}
+	return called, id, cmp.Or(snapshotErr, logErr, failed)
+}
+
+// A caller makes one call and returns it with its reservation, or nil if it never got that far.
+// It is shown the previous call under the same key, if that one was turned away for want of capacity.
+type caller func(turnedAway *Called) (*Called, string, error)
+
+// call replays or makes one call. When the engine is out of capacity and no
+// peer could take over, it waits for a near reset, so that the attempt loses nothing.
+func (m *meter) call(ctx context.Context, key string, perform caller) (*Called, error) {
+	r := m.run
+	for {
+		r.mu.Lock()
+		last := r.state.lastCall[scoped{m.scope, key}]
+		r.mu.Unlock()
+		switch {
+		case last != nil && !last.Unfinished && last.Fault != nil:
+			return last, last.Fault
+		case last != nil && !last.Unfinished:
+			return last, nil
+		case last != nil && last.Fault == nil:
+			last = nil
+		}
+
+		r.say("waiting for " + m.worker.Name)
+		began := time.Now()
+		called, reservation, failed := perform(last)
+		called, err := m.store(ctx, key, called, reservation, began, failed)
+		if err != nil || called.Fault == nil || !called.Fault.Capacity() {
+			return called, cmp.Or(err, failed)
+		}
+		others, circuits, err := r.available(ctx, m.peers, m.worker.Requested)
+		if err != nil {
+			return called, err
+		}
+		reset := circuits[m.worker.Name].Until
+		if len(others) > 1 || len(others) == 1 && others[0].Name != m.worker.Name || nextReset(m.peers, circuits).Before(reset) {
+			return called, failed
+		}
+		if waited, err := r.outwait(ctx, reset); !waited || err != nil {
+			return called, cmp.Or(err, failed)
+		}
+	}
+}
+
+// store charges a call, records it and updates its engine's circuit.
+func (m *meter) store(ctx context.Context, key string, called *Called, reservation string, began time.Time, failed error) (*Called, error) {
+	r, name := m.run, m.worker.Name
+	ctx = context.WithoutCancel(ctx)
+	made := called != nil
+	called = cmp.Or(called, &Called{})
+	errors.As(failed, &called.Fault)
+	if made {
+		called.Scope, called.Key, called.Engine, called.Duration = m.scope, key, name, time.Since(began)
+		called.Unfinished = failed != nil && (called.Fault == nil || called.Fault.Capacity())
+		if m.worker.Billing == policy.Metered {
+			reported := called.Reply.ReportedUSD
+			called.CostUSD = *cmp.Or(reported, new(m.worker.Price.Cost(called.Reply.Usage)))
+			called.Estimated = reported == nil && (called.Reply.Estimated || m.worker.PriceEstimated)
+		}
+		if err := r.settle(ctx, called, &ledger.Charge{ID: reservation, USD: called.CostUSD}); err != nil {
+			return called, err
+		}
+	}
+	switch {
+	case called.Fault != nil && called.Fault.Capacity():
+		r.mu.Lock()
+		r.kit.asked[name] = true
+		r.mu.Unlock()
+		return called, r.trip(ctx, name, called.Fault, began)
+	case failed == nil:
+		return called, r.store.Ledger.CloseCircuit(ctx, name)
+	}
+	return called, nil
+}

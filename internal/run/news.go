@@ -1,0 +1,48 @@
+package run
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/belay/belay/internal/host/text"
+	"github.com/belay/belay/internal/policy"
+)
+
+// news is what a person watching should hear of an event that has just been applied.
+func (s *State) news(e event) (line string, passing bool) {
+	switch e := e.(type) {
+	case *Frozen:
+		line = fmt.Sprintf("contract %.12s frozen: %s", s.contractDigest, e.Base.Reason)
+		if len(e.Base.Flaky) > 0 {
+			line += "; flaky on the base, and left out: " + strings.Join(e.Base.Flaky, ", ")
+		}
+		return line, false
+	case *Drafted:
+		if e.Problem != "" {
+			return "the drafted tests will not do: " + e.Problem, false
+		}
+	case *Started:
+		return s.attempt(s.openTry()).Label(), false
+	case *Stepped:
+		return e.Summary, true
+	case *Opened:
+		return "skill " + strings.Join(e.Path, " > "), true
+	case *Stalled:
+		return fmt.Sprintf("  %s is out of capacity, which uses up no rung (%s)", s.Tries[len(s.Tries)-1].Engine, e.Fault.Error()), false
+	case *Checked:
+		return "  " + outcome(e.Verdict, e.Reason), false
+	case *Judged:
+		if e.Veto {
+			return "  " + outcome(policy.Vetoed, e.Reason), false
+		}
+		return "  the judge, " + s.Spec.Judge + ", has no objection", false
+	}
+	return "", false
+}
+
+func outcome(verdict policy.Verdict, reason string) string {
+	if reason == "" {
+		return string(verdict)
+	}
+	return string(verdict) + ": " + text.Line(reason, maxReasonWidth)
+}

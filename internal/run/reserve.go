@@ -1,0 +1,116 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"sync"
+
+	"github.com/belay/belay/internal/engine"
+	"github.com/belay/belay/internal/host/ledger"
+	"github.com/belay/belay/internal/maker"
+	"github.com/belay/belay/internal/policy"
+)
+
+// spentError says which bound left nothing for a call.
+type spentError struct{ bound ledger.Bound }
+
+func (e spentError) Error() string { return maker.ErrSpent.Error() + " under " + string(e.bound) }
+func (spentError) Unwrap() error   { return maker.ErrSpent }
+
+var errBusy = errors.New("calls in flight hold what this one needs")
+
+func (r *Run) claim(scope, engine string, capUSD float64) ledger.Claim {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	c := ledger.Claim{Run: r.id, Account: cmp.Or(r.state.Spec.Account, r.id), Scope: scope, Engine: engine,
+		Limits: map[ledger.Bound]float64{ledger.RunBudget: r.state.Spec.BudgetUSD}}
+	if daily := r.kit.config.DailyBudget; daily != nil {
+		c.Limits[ledger.DailyBudget] = *daily
+	}
+	if capUSD > 0 {
+		c.Limits[ledger.RungCap] = capUSD
+	}
+	return c
+}
+
+// reserve holds the most that a call can cost. Size fits the call to so many
+// dollars and reports whether it is still worth making; it is used only for a
+// metered engine. A call waits for those in flight sooner than shrink for them.
+func (m *meter) reserve(ctx context.Context, size func(left float64) (ledger.Hold, bool)) (string, error) {
+	claim := m.run.claim(m.scope, m.worker.Name, m.capUSD)
+	for {
+		id, err := m.run.store.Ledger.Reserve(ctx, claim, func(f ledger.Funds) (ledger.Hold, error) {
+			if m.worker.Concurrency > 0 && f.InFlight >= m.worker.Concurrency {
+				return ledger.Hold{}, errBusy
+			}
+			if m.worker.Billing != policy.Metered {
+				return ledger.Hold{}, nil
+			}
+			hold, worthIt := size(f.Unheld)
+			switch {
+			case !worthIt:
+				return hold, spentError{f.Tightest}
+			case hold.Reserve > f.Left+1e-12:
+				return hold, errBusy
+			}
+			return hold, nil
+		})
+		if !errors.Is(err, errBusy) {
+			return id, err
+		}
+		if err := sleep(ctx, pollEvery/2); err != nil {
+			return "", err
+		}
+	}
+}
+
+// promptSizes bounds the tokens of a prompt before it is sent. A token is at
+// least one byte, which is a sure bound but a loose one, so it is used only for
+// the part of a conversation that the server has not counted yet.
+type promptSizes struct{ counted sync.Map }
+
+// Servers add tokens of their own: for the chat template, and more to introduce tools or a schema.
+const (
+	templateTokens = 64
+	toolTokens     = 700
+)
+
+// prefixes calls visit with the digest and size of the request's head, then of each message after it.
+func prefixes(req engine.Request, visit func(digest [sha256.Size]byte, tokens int)) {
+	hash := sha256.New()
+	add := func(part any, overhead int) {
+		data, _ := json.Marshal(part) // a request is plain data
+		hash.Write(data)
+		visit([sha256.Size]byte(hash.Sum(nil)), len(data)+overhead)
+	}
+	overhead := templateTokens
+	if len(req.Tools) > 0 || req.Schema != nil {
+		overhead += toolTokens
+	}
+	add([]any{req.System, req.Tools, req.Schema, req.Prefill}, overhead)
+	for _, message := range req.Messages {
+		add(message, 0)
+	}
+}
+
+func (p *promptSizes) bound(req engine.Request) (total int) {
+	prefixes(req, func(digest [sha256.Size]byte, tokens int) {
+		total += tokens
+		if counted, ok := p.counted.Load(digest); ok {
+			total = counted.(int)
+		}
+	})
+	return total
+}
+
+func (p *promptSizes) learn(req engine.Request, reply engine.Reply) {
+	if reply.Estimated {
+		return
+	}
+	var whole [sha256.Size]byte
+	prefixes(req, func(digest [sha256.Size]byte, _ int) { whole = digest })
+	p.counted.Store(whole, reply.Usage.Prompt())
+}

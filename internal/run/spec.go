@@ -1,0 +1,66 @@
+package run
+
+import (
+	"time"
+
+	"github.com/belay/belay/internal/checker/contract"
+	"github.com/belay/belay/internal/host/config"
+	"github.com/belay/belay/internal/host/workspace"
+	"github.com/belay/belay/internal/maker"
+	"github.com/belay/belay/internal/policy"
+)
+
+// Spec is a request with every default settled. It is a run's first event, so
+// a later change of configuration does not change the run.
+type Spec struct {
+	Task string `json:"task"`
+	// Dir is the folder where commands run, and Origin the user's tree when they asked.
+	Dir    string         `json:"dir"`
+	Origin workspace.Tree `json:"origin"`
+	// ConfigFile is the --config that names the engines. They are read afresh on each resume, and keys are never stored.
+	ConfigFile string `json:"config_file,omitempty"`
+
+	Terms    contract.Terms            `json:"terms"`
+	Services map[string]config.Service `json:"services,omitempty"`
+	Sandbox  config.Sandbox            `json:"sandbox"`
+	Network  bool                      `json:"network,omitempty"`
+	EnvFile  string                    `json:"env_file,omitempty"`
+
+	// Builders are the engines that may write the patch. Neither Judge nor TestAuthor is among them.
+	Builders   []string `json:"builders"`
+	Prefer     []string `json:"prefer,omitempty"`
+	Judge      string   `json:"judge,omitempty"`
+	TestAuthor string   `json:"test_author,omitempty"`
+
+	Ladder        policy.Ladder                  `json:"ladder"`
+	Floor         policy.Effort                  `json:"floor,omitempty"`
+	SuggestedTier policy.Tier                    `json:"suggested_tier,omitempty"`
+	Shape         policy.Shape                   `json:"shape,omitempty"`
+	Dial          policy.Dial                    `json:"dial"`
+	Limits        map[policy.Shape]policy.Limits `json:"limits,omitempty"`
+	MaxFiles      int                            `json:"max_files,omitempty"`
+	Context       maker.Context                  `json:"context"`
+	// Skills is a folder, NoSkills, or empty for the default tree.
+	Skills string `json:"skills,omitempty"`
+	Mode   string `json:"mode,omitempty"`
+
+	BudgetUSD float64 `json:"budget_usd"`
+	// Account is whose budget pays, when several runs share one. It defaults to the run itself.
+	Account  string        `json:"account,omitempty"`
+	Timeout  time.Duration `json:"timeout_ns"`
+	Deadline time.Duration `json:"deadline_ns,omitempty"`
+	RungTime time.Duration `json:"rung_time_ns"`
+	Apply    bool          `json:"apply,omitempty"`
+
+	// Parent is the run that this one revises, and Start that run's verified tree.
+	Parent string         `json:"parent,omitempty"`
+	Start  workspace.Tree `json:"start,omitempty"`
+	// Notices tell the user what belay chose or left out on their behalf.
+	Notices []string `json:"notices,omitempty"`
+
+	// repo took the snapshot. The run that Create makes of the spec reuses it, and what it has read.
+	repo *workspace.Repo
+}
+
+// NoSkills is the Skills value that loads none.
+const NoSkills = "none"

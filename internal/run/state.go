@@ -1,0 +1,198 @@
+package run
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"strings"
+	"time"
+
+	"github.com/belay/belay/internal/checker"
+	"github.com/belay/belay/internal/checker/contract"
+	"github.com/belay/belay/internal/host/blob"
+	"github.com/belay/belay/internal/host/ledger"
+	"github.com/belay/belay/internal/host/refusal"
+	"github.com/belay/belay/internal/host/workspace"
+	"github.com/belay/belay/internal/maker"
+	"github.com/belay/belay/internal/policy"
+)
+
+// Status is where a run stands.
+type Status string
+
+// The statuses. Planned belongs to a dry run, which is never stored.
+const (
+	Queued      Status = "queued"
+	Running     Status = "running"
+	Interrupted Status = "interrupted"
+	Parked      Status = "parked"
+	Verified    Status = "verified"
+	Answered    Status = "answered"
+	Refused     Status = "refused"
+	Cancelled   Status = "cancelled"
+	Planned     Status = "planned"
+)
+
+// Final reports whether nothing more can happen to the run.
+func (s Status) Final() bool { return s == Verified || s == Answered || s == Refused || s == Cancelled }
+
+// State is a run's events, folded.
+type State struct {
+	ID  string
+	Seq int
+	// Clock is when the deadline began to run.
+	Created, Updated, Clock time.Time
+	Status                  Status
+	Error                   string
+	// Failures counts the times that an error, and no interruption, has paused the run.
+	Failures int
+	Spec     Spec
+
+	// Clarified says that the user has answered the questions of --mode.
+	Clarified bool
+	Drafts    []*Drafted
+	// DraftNotes are the user's objections to drafted tests. Drafts before DraftsSeen have been answered.
+	DraftNotes []string
+	DraftsSeen int
+
+	Contract  *contract.Contract
+	Base      checker.Report
+	Approvals []string
+
+	Tries []*Try
+	// Granted counts the attempts that gates have added to the ladder.
+	Granted   int
+	Gate      *Gate
+	Delivered *Delivered
+	Advice    string
+
+	Calls []*Called
+	Steps []*Stepped
+	// Skills is each scope's observed path through the skill tree.
+	Skills map[string][]string
+	Spend  Spend
+
+	contractDigest blob.Digest
+	spend          map[string]Spend
+	lastCall       map[scoped]*Called
+	stepAt         map[scoped]*Stepped
+	probes         map[scoped]maker.Findings
+}
+
+type scoped struct{ scope, key string }
+
+// Try is one engine's go at a rung. It is an attempt unless it stalled for want of capacity.
+type Try struct {
+	Started
+	Scope        string
+	Began, Ended time.Time
+	Stalled      *Stalled
+	Worked       *Worked
+	Checked      *Checked
+	// Judged and Approved say that the judge, and a person, have had their say.
+	Judged, Approved bool
+	// JudgedBy is empty when a person stood in for the judge.
+	JudgedBy  string
+	Approvals []string
+	Verdict   policy.Verdict
+	Reason    string
+	// Partial is the work so far of a try that a gate holds up.
+	Partial workspace.Tree
+}
+
+func tryScope(index int) string { return fmt.Sprint("try-", index+1) }
+
+// Spend is metered dollars. Estimated says that some usage or price in it was a guess.
+type Spend struct {
+	CostUSD   float64 `json:"cost_usd"`
+	Estimated bool    `json:"cost_estimated,omitempty"`
+}
+
+func (s Spend) add(c *Called) Spend {
+	return Spend{s.CostUSD + c.CostUSD, s.Estimated || c.Estimated && c.CostUSD > 0}
+}
+
+// Dollars shows small amounts to a hundredth of a cent, and marks an estimate.
+func (s Spend) Dollars() string {
+	amount := fmt.Sprintf("$%.2f", s.CostUSD)
+	if s.CostUSD > 0 && s.CostUSD < 0.1 {
+		amount = strings.TrimSuffix(strings.TrimSuffix(fmt.Sprintf("$%.4f", s.CostUSD), "0"), "0")
+	}
+	if s.Estimated {
+		return amount + " (estimated)"
+	}
+	return amount
+}
+
+func dollars(usd float64) string { return Spend{CostUSD: usd}.Dollars() }
+
+func newState(id string) *State {
+	return &State{ID: id, Skills: map[string][]string{}, spend: map[string]Spend{},
+		lastCall: map[scoped]*Called{}, stepAt: map[scoped]*Stepped{}, probes: map[scoped]maker.Findings{}}
+}
+
+// fold applies a stored event.
+func (s *State) fold(stored ledger.Event) error {
+	kind, known := eventKinds[stored.Kind]
+	if !known || stored.Version > eventVersion {
+		return refusal.Errorf("a newer belay wrote run %s (event %q, version %d); upgrade belay", s.ID, stored.Kind, stored.Version)
+	}
+	e := reflect.New(reflect.TypeOf(kind).Elem()).Interface().(event)
+	if err := json.Unmarshal(stored.Body, e); err != nil {
+		return fmt.Errorf("event %d of run %s: %w", stored.Seq, s.ID, err)
+	}
+	s.Seq, s.Updated = stored.Seq, stored.At
+	e.apply(s)
+	return nil
+}
+
+func kindOf(e event) string {
+	for name, kind := range eventKinds {
+		if reflect.TypeOf(kind) == reflect.TypeOf(e) {
+			return name
+		}
+	}
+	panic(fmt.Sprintf("%T is not in eventKinds", e))
+}
+
+// Attempts returns the tries that count as attempts, in order.
+func (s *State) Attempts() []*Try {
+	var attempts []*Try
+	for _, try := range s.Tries {
+		if try.Stalled == nil {
+			attempts = append(attempts, try)
+		}
+	}
+	return attempts
+}
+
+// Tree is the last tree that the try is known to have left, or "".
+func (t *Try) Tree() workspace.Tree {
+	switch {
+	case t.Checked != nil && t.Checked.Report.Tree != "":
+		return t.Checked.Report.Tree
+	case t.Worked != nil:
+		return t.Worked.Tree
+	}
+	return t.Partial
+}
+
+// Closest is the attempt that came nearest: the verified one, else the latest
+// with the fewest tests red or broken. It is never one that tampered or changed nothing.
+func (s *State) Closest() *Try {
+	var closest *Try
+	least := 0
+	for _, try := range s.Attempts() {
+		if try.Tree() == "" || try.Tree() == try.Start || try.Verdict == policy.Tampered {
+			continue
+		}
+		distance := try.Findings.Red
+		if try.Checked != nil {
+			distance = try.Checked.Report.Red + try.Checked.Report.Broken
+		}
+		if closest == nil || distance <= least {
+			closest, least = try, distance
+		}
+	}
+	return closest
+}

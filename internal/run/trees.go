@@ -1,0 +1,30 @@
+package run
+
+import "github.com/belay/belay/internal/host/workspace"
+
+// treesOf lists the trees that an event names, which must outlive it. Some may be "".
+func treesOf(e event) []workspace.Tree {
+	switch e := e.(type) {
+	case *Requested:
+		return append(treesOf(e.Frozen), e.Spec.Origin, e.Spec.Start)
+	case *Frozen:
+		if e != nil {
+			return []workspace.Tree{e.Contract.Base}
+		}
+	case *Drafted:
+		return append(treesOf(e.Frozen), e.Tree)
+	case *Called:
+		return []workspace.Tree{e.Tree}
+	case *Stepped:
+		return []workspace.Tree{e.Tree}
+	case *Stalled:
+		return []workspace.Tree{e.Tree}
+	case *Worked:
+		return []workspace.Tree{e.Tree}
+	case *Checked:
+		return []workspace.Tree{e.Report.Tree}
+	case *Gate:
+		return []workspace.Tree{e.Tree}
+	}
+	return nil
+}
