@@ -1,0 +1,2 @@
+// Package apis tests model APIs and managed servers through the real binary, against scripted servers.
+package apis
