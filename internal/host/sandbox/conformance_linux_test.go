@@ -208,8 +208,9 @@ func TestStreamsAndExitCodesPassThrough(t *testing.T) {
 
 func TestWritesStayInTheSlot(t *testing.T) {
 	eachBackend(t, func(t trial) {
-		t.allows("cat ../outside ../login/settings >/dev/null", "mkdir a && echo x >a/b && mv a/b file", "echo x >../login/token")
-		t.stops(sandbox.ConfinedWrites, "echo x >>../outside", "truncate -s 1 ../outside", "mkdir ../new",
+		t.allows("cat ../outside ../login/settings >/dev/null", "mkdir a && echo x >a/b && mv a/b file && chmod -R go= . && cp -p file copy", "echo x >../login/token")
+		t.stops(sandbox.ConfinedWrites, "echo x >>../outside", "truncate -s 1 ../outside", "mkdir ../new", "chmod +x ../outside",
+			`perl -e 'chmod(0600, "../outside") or die'`,
 			"echo x >../secret/shown/file", "ln ../outside linked && echo x >>linked", "rm ../outside")
 		t.stops(sandbox.GuardsSettings, "echo x >../login/settings")
 	})
@@ -219,7 +220,7 @@ func TestHiddenPathsCannotBeRead(t *testing.T) {
 	eachBackend(t, func(t trial) {
 		t.allows("grep content ../secret/shown/file")
 		t.stops(sandbox.HiddenSecrets, "grep content ../key", "grep content ../secret/key", "ls ../secret | grep key",
-			fmt.Sprintf("grep content /proc/%d/root%s/key", os.Getpid(), t.top))
+			fmt.Sprintf("grep content /proc/%d/root%s/key", os.Getpid(), t.top), fmt.Sprintf("grep -q = /proc/%d/environ", os.Getpid()))
 	})
 }
 

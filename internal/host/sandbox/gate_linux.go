@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"net/netip"
 	"os"
@@ -56,12 +57,30 @@ func (g *gate) admitSocket(pid int, name string) unix.Errno {
 		return 0
 	}
 	name, _, _ = strings.Cut(name, "\x00")
-	if !filepath.IsAbs(name) {
-		name = fmt.Sprintf("/proc/%d/cwd/%s", pid, name)
+	return g.admitPath(pid, unix.AT_FDCWD, name)
+}
+
+// admitPath admits a name, relative to one of the process's descriptors, where the process may write.
+func (g *gate) admitPath(pid int, dir int32, name string) unix.Errno {
+	self := fmt.Sprintf("/proc/%d/", pid)
+	switch rest, own := strings.CutPrefix(name, "/proc/self/"); {
+	case own:
+		name = self + rest
+	case filepath.IsAbs(name):
+	case dir == unix.AT_FDCWD:
+		name = self + "cwd/" + name
+	default:
+		name = strings.TrimSuffix(fmt.Sprintf("%sfd/%d/%s", self, dir, name), "/")
 	}
-	path, err := filepath.EvalSymlinks(name)
-	if err != nil {
-		return unix.ENOENT
+	// The kernel resolves the name, since a descriptor may stand for a file that has none.
+	fd, err := unix.Open(name, unix.O_PATH|unix.O_CLOEXEC, 0)
+	if errno := unix.Errno(0); errors.As(err, &errno) {
+		return errno
+	}
+	defer unix.Close(fd)
+	path, _ := os.Readlink(fmt.Sprint("/proc/self/fd/", fd))
+	if !filepath.IsAbs(path) || strings.HasPrefix(path, "/memfd:") {
+		return 0
 	}
 	if g.grants.at(path).Access != Write {
 		return unix.EACCES

@@ -113,10 +113,10 @@ func (c *confinement) confineThread() error {
 	return filterSockets(&gate{grants: r.grants, network: c.Network, ports: c.Ports})
 }
 
-// devices leaves of /dev what ordinary programs use. Semaphores live in /dev/shm.
+// devices leaves of /dev what ordinary programs use.
 func devices() []Grant {
 	grants := []Grant{{Path: "/dev"}}
-	for _, name := range []string{"null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts", "shm"} {
+	for _, name := range []string{"null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts"} {
 		grants = append(grants, Grant{Path: "/dev/" + name, Access: Write})
 	}
 	return grants

@@ -2,9 +2,10 @@ package sandbox
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
+	"os"
 	"runtime"
+	"strings"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -12,7 +13,11 @@ import (
 
 // Landlock knows ports and not addresses, so it cannot tell loopback from the
 // internet. A seccomp filter instead holds each call that names an address
-// until the supervisor's gate has looked at it.
+// until the supervisor's gate has looked at it. Nor does Landlock guard a
+// file's permissions, so those calls wait too.
+
+// sysChmod exists on amd64 only, where it has this number.
+const sysChmod = 90
 
 // call is the kernel's struct seccomp_notif.
 type call struct {
@@ -34,6 +39,10 @@ type answer struct {
 
 func socketFilter(arch uint32) []unix.SockFilter {
 	const numberAt, archAt, argsAt, x32 = 0, 4, 16, 0x40000000
+	chmod := uint32(unix.SYS_FCHMOD)
+	if arch == unix.AUDIT_ARCH_X86_64 {
+		chmod = sysChmod
+	}
 	load := func(offset uint32) unix.SockFilter {
 		return unix.SockFilter{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, K: offset}
 	}
@@ -53,6 +62,10 @@ func socketFilter(arch uint32) []unix.SockFilter {
 		test(unix.BPF_JEQ, unix.SYS_CONNECT, 0, 1), ask,
 		test(unix.BPF_JEQ, unix.SYS_SENDMSG, 0, 1), ask,
 		test(unix.BPF_JEQ, unix.SYS_SENDMMSG, 0, 1), ask,
+		test(unix.BPF_JEQ, unix.SYS_FCHMOD, 0, 1), ask,
+		test(unix.BPF_JEQ, unix.SYS_FCHMODAT, 0, 1), ask,
+		test(unix.BPF_JEQ, unix.SYS_FCHMODAT2, 0, 1), ask,
+		test(unix.BPF_JEQ, chmod, 0, 1), ask,
 		// Plain send is sendto with an address of no length.
 		test(unix.BPF_JEQ, unix.SYS_SENDTO, 0, 3), load(argsAt + 5*8), test(unix.BPF_JEQ, 0, 1, 0), ask,
 		allow,
@@ -92,8 +105,29 @@ func filterSockets(g *gate) error {
 	return nil
 }
 
-// judge puts each address of the call to the gate.
+// judge returns the error that the call is to fail with, or 0 to let it go on.
 func (c *call) judge(g *gate) unix.Errno {
+	switch c.number {
+	case unix.SYS_FCHMOD:
+		return g.admitPath(int(c.pid), int32(c.args[0]), "")
+	case unix.SYS_FCHMODAT, unix.SYS_FCHMODAT2:
+		return c.judgePath(g, int32(c.args[0]), c.args[1])
+	case sysChmod:
+		return c.judgePath(g, unix.AT_FDCWD, c.args[0])
+	}
+	return c.judgeAddresses(g)
+}
+
+func (c *call) judgePath(g *gate, dir int32, at uint64) unix.Errno {
+	data, _ := c.read(at, unix.PathMax) // the memory may end right after the name
+	name, _, whole := strings.Cut(string(data), "\x00")
+	if !whole {
+		return unix.EACCES
+	}
+	return g.admitPath(int(c.pid), dir, name)
+}
+
+func (c *call) judgeAddresses(g *gate) unix.Errno {
 	type span struct{ at, size uint64 }
 	var addresses []span
 	switch c.number {
@@ -131,13 +165,14 @@ func (c *call) judge(g *gate) unix.Errno {
 	return 0
 }
 
+// read returns as much as it can of the caller's memory.
 func (c *call) read(at uint64, size int) ([]byte, error) {
-	data := make([]byte, size)
-	local := unix.Iovec{Base: &data[0]}
-	local.SetLen(size)
-	n, err := unix.ProcessVMReadv(int(c.pid), []unix.Iovec{local}, []unix.RemoteIovec{{Base: uintptr(at), Len: size}}, 0)
-	if err == nil && n < size {
-		err = errors.New("short read")
+	memory, err := os.Open(fmt.Sprintf("/proc/%d/mem", c.pid))
+	if err != nil {
+		return nil, err
 	}
-	return data, err
+	defer memory.Close()
+	data := make([]byte, size)
+	n, err := memory.ReadAt(data, int64(at))
+	return data[:n], err
 }

@@ -1,6 +1,7 @@
 package site
 
 import (
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -92,13 +93,21 @@ func (s *Site) overlay(path, name string, folders ...string) (sandbox.Grant, err
 
 // shareWarmth moves what only trusted commands have built to where every site
 // finds it. A cache may lose an entry, so failures are let pass.
-func (s *Site) shareWarmth() {
+func (s *Site) shareWarmth(ctx context.Context) {
 	for _, c := range known().Cache {
 		merge(s.path("caches", c.Name, "upper"), s.ground.warm(c.Name))
 	}
 	for _, d := range s.overlaid {
 		if d.cargo {
 			merge(s.path(d.name(), "upper"), s.ground.warm(d.name()))
+		}
+	}
+	// Sites copy this one while others run, so it appears whole and never changes.
+	for _, d := range s.deps {
+		built, warm := filepath.Join(s.dir, d.path), s.ground.warm(d.name()+"-whole")
+		if d.cargo && !d.mounted && !exists(d.source) && !exists(warm) && isDir(built) &&
+			errors.Join(s.mirror(ctx, built, s.path("built")), os.MkdirAll(filepath.Dir(warm), 0o755)) == nil {
+			_ = os.Rename(s.path("built"), warm)
 		}
 	}
 }

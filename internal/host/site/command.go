@@ -94,7 +94,7 @@ func (s *Site) Run(ctx context.Context, c Command) (Result, error) {
 		err = services.fault(secrets)
 	}
 	if err == nil && !s.tainted && !result.TimedOut {
-		s.shareWarmth()
+		s.shareWarmth(ctx)
 	}
 	return result, err
 }

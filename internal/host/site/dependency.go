@@ -67,7 +67,7 @@ func (g *Ground) dependencies(ctx context.Context) (layer, []dependency, error) 
 	}
 	// A crate that the user has never built still gets a target folder to keep warm.
 	for _, dir := range []string{"", g.repo.Subdir} {
-		if target := filepath.Join(g.root, dir, "target"); g.box.Has(sandbox.Overlays) && exists(filepath.Join(g.root, dir, "Cargo.toml")) && !exists(target) {
+		if target := filepath.Join(g.root, dir, "target"); exists(filepath.Join(g.root, dir, "Cargo.toml")) && !exists(target) {
 			add(path.Join(dir, "target"), target)
 		}
 	}
@@ -167,6 +167,8 @@ func (s *Site) layDependencies(ctx context.Context, tree workspace.Tree) error {
 		if d.mounted && (d.cargo || !s.installing) {
 			s.overlaid = append(s.overlaid, d)
 			err = errors.Join(workspace.RemoveAll(target), os.Mkdir(target, 0o755))
+		} else if d.cargo && !exists(d.source) {
+			err = s.mirror(ctx, s.ground.warm(d.name()+"-whole"), target)
 		} else {
 			err = s.mirror(ctx, d.source, target)
 		}

@@ -209,3 +209,15 @@ func TestTheFingerprintFollowsTheEnvironment(t *testing.T) {
 		}
 	}
 }
+
+func TestTheBasesBuildWarmsACrateThatTheUserNeverBuilt(t *testing.T) {
+	each(t, rig.Files{"Cargo.toml": ""}, func(t *testing.T, w *world) {
+		checker := w.site(workspace.Checker)
+		checker.do(site.Command{Shell: "mkdir -p target && touch target/base", Trusted: true})
+		checker.sh("touch target/candidate")
+		w.site(workspace.Worker).prints("ls target; touch target/worker", "base")
+		checker.reset(w.tree)
+		checker.prints("ls target", "base")
+		w.Sh("test ! -e target")
+	})
+}

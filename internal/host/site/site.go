@@ -85,7 +85,7 @@ func (s *Site) reset(ctx context.Context, tree workspace.Tree, wipe bool) error 
 }
 
 func (s *Site) wipe(ctx context.Context) error {
-	for _, name := range []string{"scratch", "tmp", "var-tmp", "shm", "bin", "caches"} {
+	for _, name := range []string{"scratch", "tmp", "var-tmp", "shm", "bin", "built", "caches"} {
 		if err := errors.Join(workspace.RemoveAll(s.path(name)), os.Mkdir(s.path(name), 0o700)); err != nil {
 			return err
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/belay/belay/internal/host/refusal"
 	"github.com/belay/belay/internal/host/sandbox"
+	"github.com/belay/belay/internal/host/workspace"
 )
 
 // view is what commands see of the machine. They read all of it but the hidden
@@ -222,6 +223,10 @@ func (s *Site) grants(v view) (grants []sandbox.Grant) {
 	if samePath {
 		return append(grants, sandbox.Grant{Path: v.checkout, Access: sandbox.Write, Source: s.dir},
 			sandbox.Grant{Path: "/dev/shm", Access: sandbox.Write, Source: s.path("shm")})
+	}
+	// Python's multiprocessing needs this folder, which here is the host's. A worker could hide its fix there.
+	if s.role == workspace.Checker {
+		grants = append(grants, sandbox.Grant{Path: "/dev/shm", Access: sandbox.Write})
 	}
 	return append(grants, sandbox.Grant{Path: v.checkout},
 		sandbox.Grant{Path: s.dir, Access: sandbox.Write}, sandbox.Grant{Path: s.path("tmp"), Access: sandbox.Write})
