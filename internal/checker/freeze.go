@@ -45,6 +45,15 @@ func Freeze(ctx context.Context, env Env, terms contract.Terms, origin, tree wor
 	return freeze(ctx, env, &contract.Contract{Terms: terms, Origin: origin, Base: tree, Holdout: holdout})
 }
 
+// Refreeze makes a contract anew from another's terms, trusting none of its
+// results. holdout is what SealHoldout returned, or empty to go without.
+func Refreeze(ctx context.Context, env Env, old *contract.Contract, tree workspace.Tree, holdout blob.Digest) (*contract.Contract, error) {
+	terms := old.Terms
+	terms.HoldoutDir = ""
+	c, _, err := freeze(ctx, env, &contract.Contract{Terms: terms, Origin: old.Origin, Base: tree, Holdout: holdout})
+	return c, err
+}
+
 func freeze(ctx context.Context, env Env, c *contract.Contract) (*contract.Contract, Report, error) {
 	c.K, c.Timeout, c.Subdir = cmp.Or(c.K, contract.DefaultK), cmp.Or(c.Timeout, contract.DefaultTimeout), env.Repo.Subdir
 	c.Sandbox = contract.Sandbox{Backend: env.Ground.Backend(), Network: env.Ground.Network(), Ports: env.Ground.Ports()}

@@ -1,5 +1,220 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
 
-func (a *app) recheckCommand() *cobra.Command { return &cobra.Command{Use: "recheck", Hidden: true} }
+	"github.com/spf13/cobra"
+
+	"github.com/belay/belay/internal/checker"
+	"github.com/belay/belay/internal/checker/receipt"
+	"github.com/belay/belay/internal/host/config"
+	"github.com/belay/belay/internal/host/refusal"
+	"github.com/belay/belay/internal/host/text"
+	"github.com/belay/belay/internal/host/workspace"
+	"github.com/belay/belay/internal/policy"
+	"github.com/belay/belay/internal/run"
+)
+
+const maxReceipt = 512 << 20
+
+type recheckOptions struct {
+	workingTree, network      bool
+	holdout, sandbox, envFile string
+}
+
+type recheckResult struct {
+	ID string `json:"id"`
+	// Status repeats the verdict under the name that a run's JSON uses.
+	Status  policy.Verdict `json:"status"`
+	Sandbox string         `json:"sandbox"`
+	checker.Report
+}
+
+func (a *app) recheckCommand() *cobra.Command {
+	var o recheckOptions
+	cmd := &cobra.Command{
+		Use:   "recheck RUN|RECEIPT",
+		Short: "Repeat a run's verification, or hold your own edits to its contract",
+		Long: `Repeat a verification from its receipt, in this clone, with no model. The base must be
+red again and the patch must pass every check. Your checkout is not touched.
+With --working-tree, check your files as they are against a run's frozen contract.
+Exits 0 if verified, and 3 if not.`,
+		Example: "  belay recheck last\n  belay recheck receipt.json --holdout ../hidden-tests\n  belay recheck last --working-tree",
+		Args:    needs(runArgument + ", or a receipt's file"),
+		RunE: a.withStore(func(ctx context.Context, st *run.Store, args []string) error {
+			recheck := a.recheckReceipt
+			if o.workingTree {
+				recheck = a.recheckWorkingTree
+			}
+			result, err := recheck(ctx, st, args[0], o)
+			if err != nil {
+				return err
+			}
+			result.Status = result.Verdict
+			if err = a.print(result, func(p *page) { p.rechecked(result) }); err == nil && result.Verdict != policy.Verified {
+				return Ended(run.Parked)
+			}
+			return err
+		}),
+	}
+	f := cmd.Flags()
+	f.BoolVar(&o.workingTree, "working-tree", false, "check the checkout's files, not the run's patch")
+	f.StringVar(&o.holdout, "holdout", "", "take the holdout from `DIR`, on a machine where the run did not seal it")
+	f.StringVar(&o.sandbox, "sandbox", "", "sandbox `BACKEND` (default: the run's, or for a receipt your configuration's)")
+	f.StringVar(&o.envFile, "env-file", "", "pass the variables in `FILE` to commands in the sandbox")
+	f.BoolVar(&o.network, "network", false, "give tests the network")
+	cmd.MarkFlagsMutuallyExclusive("working-tree", "holdout")
+	return cmd
+}
+
+// recheckEnv opens a state's repository and sandbox as the flags adjust them. The caller closes the Ground.
+func (a *app) recheckEnv(ctx context.Context, st *run.Store, s *run.State, o recheckOptions) (env checker.Env, err error) {
+	s.Spec.Sandbox.Backend, s.Spec.Network = cmp.Or(o.sandbox, s.Spec.Sandbox.Backend), s.Spec.Network || o.network
+	if o.envFile != "" {
+		if s.Spec.EnvFile, err = filepath.Abs(o.envFile); err != nil {
+			return env, err
+		}
+	}
+	env, err = st.Env(ctx, s)
+	progress := newPage(a.stderr)
+	env.Progress = func(line string) { progress.line("%s", progress.in(faint, line)) }
+	return env, err
+}
+
+func isFile(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && !info.IsDir() || strings.ContainsAny(name, "./")
+}
+
+func (a *app) recheckWorkingTree(ctx context.Context, st *run.Store, name string, o recheckOptions) (result recheckResult, err error) {
+	if isFile(name) {
+		return result, refusal.Errorf("--working-tree needs a run of this machine, not a receipt; name one from `belay status`")
+	}
+	s, err := st.Load(ctx, name)
+	if err != nil {
+		return result, err
+	}
+	if s.Contract == nil {
+		return result, refusal.Errorf("run %s is %s and froze no contract; `belay status %[1]s` says why", s.ID, s.Status)
+	}
+	env, err := a.recheckEnv(ctx, st, s, o)
+	if err != nil {
+		return result, err
+	}
+	defer func() { err = errors.Join(err, env.Ground.Close()) }()
+	if here, err := workspace.Open(ctx, ".", st.Home); err == nil && here.Root != env.Repo.Root {
+		return result, refusal.Errorf("run %s belongs to the checkout at %s, and you are in another; run this there", s.ID, env.Repo.Root)
+	}
+	tree, err := env.Repo.Snapshot(ctx)
+	if err != nil {
+		return result, err
+	}
+	env.Repo.SetBase(s.Contract.Base)
+	c, err := checker.New(ctx, env, s.Contract)
+	if err != nil {
+		return result, err
+	}
+	result = recheckResult{ID: s.ID, Sandbox: env.Ground.Backend()}
+	if result.Report, err = c.Check(ctx, tree); result.Verdict == policy.Verified && result.Tree != tree {
+		result.Evidence = append(result.Evidence, "checked after the format and regenerate commands, which would change your files")
+	}
+	return result, err
+}
+
+func (a *app) recheckReceipt(ctx context.Context, st *run.Store, name string, o recheckOptions) (result recheckResult, err error) {
+	statement, spec, err := loadReceipt(ctx, st, name)
+	if err != nil {
+		return result, err
+	}
+	repo, err := workspace.Open(ctx, ".", st.Home)
+	if err == nil {
+		err = statement.Restore(ctx, repo)
+	}
+	if refusal.Is(err) && spec != nil { // a run can be rechecked from anywhere, in its own checkout
+		if repo, err = workspace.Open(ctx, spec.Dir, st.Home); err == nil {
+			err = statement.Restore(ctx, repo)
+		}
+	}
+	if err != nil {
+		return result, err
+	}
+	dir := filepath.Join(repo.Root, statement.Predicate.Contract.Subdir)
+	if spec == nil {
+		if spec, err = localSpec(st, repo.Root, dir); err != nil {
+			return result, err
+		}
+	}
+	if statement.Predicate.Contract.Sandbox.Network && !spec.Network && !o.network {
+		return result, refusal.Errorf("the receipt's tests had the network, which a receipt cannot grant itself; pass --network if you trust it")
+	}
+	spec.Dir = dir
+	env, err := a.recheckEnv(ctx, st, &run.State{Spec: *spec}, o)
+	if err != nil {
+		return result, err
+	}
+	defer func() { err = errors.Join(err, env.Ground.Close()) }()
+	result = recheckResult{ID: statement.Predicate.Run, Sandbox: env.Ground.Backend()}
+	result.Report, err = statement.Recheck(ctx, env, o.holdout)
+	return result, err
+}
+
+// loadReceipt reads a file, or a run's receipt together with the run's settings.
+func loadReceipt(ctx context.Context, st *run.Store, name string) (*receipt.Statement, *run.Spec, error) {
+	if isFile(name) {
+		content, err := text.ReadFile(name, maxReceipt)
+		if err != nil {
+			return nil, nil, err
+		}
+		statement, err := receipt.Parse([]byte(content))
+		return statement, nil, err
+	}
+	s, err := st.Load(ctx, name)
+	if err != nil {
+		return nil, nil, err
+	}
+	if s.Delivered == nil {
+		return nil, nil, refusal.Errorf("run %s is %s and has no receipt; to hold your own edits to its contract, add --working-tree", s.ID, s.Status)
+	}
+	data, err := st.Blobs.Get(s.Delivered.Receipt)
+	if err != nil {
+		return nil, nil, err
+	}
+	statement, err := receipt.Parse(data)
+	return statement, &s.Spec, err
+}
+
+// localSpec takes the sandbox and the services from this machine, so that no receipt can loosen them.
+func localSpec(st *run.Store, root, dir string) (*run.Spec, error) {
+	cfg, err := config.Load(st.ConfigFile)
+	if err != nil {
+		return nil, err
+	}
+	project, _, err := config.LoadProject(root, dir, cfg.Project)
+	return &run.Spec{Sandbox: cfg.Sandbox, Services: project.Services}, err
+}
+
+func (p *page) rechecked(r recheckResult) {
+	var rows [][]any
+	for _, step := range r.Steps {
+		counts := ""
+		if step.Passed+step.Failed > 0 {
+			counts = fmt.Sprintf("%d passed, %d failed", step.Passed, step.Failed)
+		}
+		rows = append(rows, []any{step.Name, text.Line(step.Command, 60), counts})
+	}
+	p.table("  ", rows)
+	if r.Verdict == policy.Verified {
+		p.line("%s under the contract of run %s: %s; sandbox %s", p.word(r.Verdict), r.ID, strings.Join(r.Evidence, "; "), r.Sandbox)
+		return
+	}
+	p.line("%s under the contract of run %s: %s", p.word(r.Verdict), r.ID, r.Reason)
+	if r.Log != "" {
+		p.block("  ", r.Feedback)
+	}
+}

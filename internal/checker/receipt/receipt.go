@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path/filepath"
+	"strings"
 
 	"github.com/belay/belay/internal/checker"
 	"github.com/belay/belay/internal/checker/contract"
@@ -88,7 +90,7 @@ type Predicate struct {
 // Build writes the receipt.
 func Build(f Facts) ([]byte, error) {
 	patch := blob.Sum(f.Patch)
-	diffs := map[blob.Digest][]byte{patch: f.Patch}
+	diffs := map[blob.Digest][]byte{patch: append([]byte{}, f.Patch...)}
 	for _, digest := range []blob.Digest{f.Contract.Source.Uncommitted, f.Contract.Source.Approved} {
 		if digest == "" {
 			continue
@@ -138,6 +140,8 @@ func (s *Statement) validate() error {
 		return errors.New("its contract does not match the contract's digest")
 	case len(s.Subject) != 2 || s.Patch() == nil || s.Tree() == "":
 		return errors.New("it lacks the patch or the tree that it is about")
+	case !filepath.IsLocal(filepath.Join(".", p.Contract.Subdir)) || strings.Trim(p.Contract.Source.Commit+string(p.Contract.Origin), "0123456789abcdef") != "":
+		return errors.New("its folder, commit or origin is malformed")
 	}
 	for digest, diff := range p.Diffs {
 		if blob.Sum(diff) != digest {
