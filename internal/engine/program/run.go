@@ -62,8 +62,8 @@ func Run(ctx context.Context, s *site.Site, p engine.Projection, call Call) (eng
 
 	w := newWatch(p, call, at, time.Now())
 	code, err := supervise(ctx, s, w, call.Metered, site.Command{Argv: inv.Argv, Env: inv.Env, Unset: inv.Unset, Stdin: strings.NewReader(inv.Stdin),
-		Stdout: writer(w.readStdout), Stderr: writer(w.readStderr),
-		Agent: true, Attach: call.Attach, Writable: login.writable, ReadOnly: login.readOnly})
+		Stdout: &writer{w.readStdout}, Stderr: &writer{w.readStderr},
+		Agent: true, Text: call.Prompt, Attach: call.Attach, Writable: login.writable, ReadOnly: login.readOnly})
 	reply, fault := w.end(code, time.Now())
 	if err := login.recall(call.Log); err != nil {
 		return reply, err

@@ -59,10 +59,11 @@ func newWatch(p engine.Projection, call Call, at places, now time.Time) *watch {
 
 func (w *watch) plain() bool { return w.format.event == nil }
 
-type writer func([]byte)
+// writer is used by pointer, since writers get compared and functions cannot be.
+type writer struct{ read func([]byte) }
 
-func (f writer) Write(p []byte) (int, error) {
-	f(p)
+func (w *writer) Write(p []byte) (int, error) {
+	w.read(p)
 	return len(p), nil
 }
 
