@@ -1,5 +1,197 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
 
-func (a *app) doctorCommand() *cobra.Command { return &cobra.Command{Use: "doctor", Hidden: true} }
+	"github.com/spf13/cobra"
+
+	"github.com/belay/belay/internal/engine"
+	"github.com/belay/belay/internal/engine/api"
+	"github.com/belay/belay/internal/engine/conformance"
+	"github.com/belay/belay/internal/engine/program"
+	"github.com/belay/belay/internal/host/config"
+	"github.com/belay/belay/internal/host/refusal"
+	"github.com/belay/belay/internal/host/sandbox"
+	"github.com/belay/belay/internal/host/text"
+	"github.com/belay/belay/internal/policy"
+	"github.com/belay/belay/internal/run"
+)
+
+// checkup is what doctor found of one thing. Warnings do not fail it.
+type checkup struct {
+	// Kind is git, sandbox or engine.
+	Kind string `json:"kind"`
+	Name string `json:"name"`
+	conformance.Health
+	Notes    []string `json:"notes,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+func (c *checkup) fail(err error) {
+	if err != nil {
+		c.OK, c.Problem = false, err.Error()
+	}
+}
+
+func (a *app) doctorCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "doctor",
+		Short: "Check git, the sandbox, and each engine's version, flags and login",
+		Long: `Check git, the sandbox, and each engine's version, flags and login. It spends nothing.
+An engine that was left alone for a bad login is taken up again once it passes.
+The exit code is 2 if any check fails.`,
+		Example: "  belay doctor",
+		Args:    needs(),
+		RunE: a.withStore(func(ctx context.Context, st *run.Store, _ []string) error {
+			checks, err := a.examineAll(ctx, st)
+			if err != nil {
+				return err
+			}
+			failed := len(slices.DeleteFunc(slices.Clone(checks), func(c checkup) bool { return c.OK }))
+			result := struct {
+				OK     bool      `json:"ok"`
+				Checks []checkup `json:"checks"`
+			}{failed == 0, checks}
+			if err := a.print(result, func(p *page) { p.checkups(checks) }); err != nil || failed == 0 {
+				return err
+			}
+			return refusal.Errorf("%s failed; mend that, and run `belay doctor` again", text.Count(failed, "check"))
+		}),
+	}
+}
+
+func (a *app) examineAll(ctx context.Context, st *run.Store) ([]checkup, error) {
+	cfg, err := config.Load(a.configFile)
+	if err != nil {
+		return nil, err
+	}
+	set, err := engine.Load(cfg.Engines, engine.System())
+	if err != nil {
+		return nil, err
+	}
+	circuits, err := st.Ledger.Circuits(ctx)
+	if err != nil {
+		return nil, err
+	}
+	engines := forEach(set, func(d engine.Descriptor) checkup { return examineEngine(ctx, d, st.Home) })
+	for i := range engines {
+		switch c, circuit := &engines[i], circuits[engines[i].Name]; {
+		case circuit.Login && c.OK:
+			if err := st.Ledger.CloseCircuit(ctx, c.Name); err != nil {
+				return nil, err
+			}
+			c.Notes = append(c.Notes, "taken up again after a bad login")
+		case circuit.Open(time.Now()) && !circuit.Login:
+			c.Warnings = append(c.Warnings, run.DescribeCircuit(circuit))
+		}
+	}
+	if len(set) == 0 {
+		engines = []checkup{{Kind: "engine", Name: "engines", Health: conformance.Health{Problem: noEngine}}}
+	}
+	return slices.Concat([]checkup{examineGit(ctx), examineSandbox(ctx, cfg.Sandbox)}, engines), ctx.Err()
+}
+
+// forEach asks all the engines at once, since a program takes seconds to print its help.
+func forEach[T any](set engine.Set, ask func(engine.Descriptor) T) []T {
+	answers := make([]T, len(set))
+	var asking sync.WaitGroup
+	for i, d := range set {
+		asking.Go(func() { answers[i] = ask(d) })
+	}
+	asking.Wait()
+	return answers
+}
+
+func examineGit(ctx context.Context) checkup {
+	c := checkup{Kind: "git", Name: "git"}
+	version, err := exec.CommandContext(ctx, "git", "--version").Output()
+	if c.OK, c.Version = true, strings.TrimSpace(strings.TrimPrefix(string(version), "git version")); err != nil {
+		c.fail(fmt.Errorf("%w; install git", err))
+	}
+	return c
+}
+
+func examineSandbox(ctx context.Context, settings config.Sandbox) checkup {
+	c := checkup{Kind: "sandbox", Name: "sandbox"}
+	box, err := sandbox.Open(ctx, settings)
+	if c.fail(err); err != nil {
+		return c
+	}
+	c.OK, c.Version, c.Notes = true, box.Version, []string{box.Backend}
+	if box.Passed != "" {
+		c.Warnings = append(c.Warnings, "passed over "+box.Passed)
+	}
+	for _, g := range []sandbox.Guarantee{sandbox.ConfinedWrites, sandbox.HiddenSecrets, sandbox.NoNetwork, sandbox.KillsDescendants, sandbox.GuardsSettings} {
+		if !box.Has(g) {
+			c.Warnings = append(c.Warnings, "no guarantee that "+g.Meaning())
+		}
+	}
+	return c
+}
+
+func examineEngine(ctx context.Context, d engine.Descriptor, home string) checkup {
+	c := checkup{Kind: "engine", Name: d.Name, Health: conformance.Recheck(ctx, d, home), Notes: []string{string(d.Billing)}}
+	switch {
+	case d.Kind != engine.KindCLI:
+		c.fail(api.Check(ctx, d.At(policy.Low)))
+	case c.OK:
+		c.examineProgram(ctx, d)
+	}
+	return c
+}
+
+func (c *checkup) examineProgram(ctx context.Context, d engine.Descriptor) {
+	login, err := conformance.Login(ctx, d)
+	switch c.fail(err); {
+	case login != "":
+		c.Notes = append(c.Notes, "login from "+login)
+	case err == nil && d.Login.Hint != "" && d.Billing != policy.Free:
+		c.Warnings = append(c.Warnings, "belay sees no login; if there is none, "+d.Login.Hint)
+	}
+	if len(d.Help.Args) == 0 {
+		c.Notes = append(c.Notes, "flags not checked, as it has no help.args")
+	}
+	if d.Help.FromDocs {
+		c.Warnings = append(c.Warnings, fromDocs)
+	}
+	for _, path := range d.Login.Settings {
+		aside, _ := filepath.Glob(path + program.SetAside + "*")
+		for _, name := range aside {
+			c.Warnings = append(c.Warnings, name+" appeared while a worker ran; read it, then delete it or restore its name")
+		}
+	}
+}
+
+func (p *page) checkups(checks []checkup) {
+	column := 0
+	for _, c := range checks {
+		column = max(column, len(c.Name))
+	}
+	indent := strings.Repeat(" ", len("drifted  ")+column+2)
+	for _, c := range checks {
+		word := healthWord(c.Health)
+		p.line("%s%s%s", p.word(word), strings.Repeat(" ", len("drifted  ")-len(word)),
+			strings.TrimSpace(fmt.Sprintf("%-*s  %s", column, c.Name, strings.TrimSpace(c.Version+" "+strings.Join(c.Notes, ", ")))))
+		p.block(indent, c.Problem)
+		for _, warning := range c.Warnings {
+			p.line("%s%s %s", indent, p.in(wary, "warning:"), warning)
+		}
+	}
+}
+
+func healthWord(h conformance.Health) string {
+	switch {
+	case h.OK:
+		return "ok"
+	case h.Drifted:
+		return "drifted"
+	}
+	return "failed"
+}
