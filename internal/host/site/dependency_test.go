@@ -90,7 +90,7 @@ func TestAnEditableInstallImportsTheCandidate(t *testing.T) {
 }
 
 func TestABuildOfTheUsersCodeIsNeverTakenForTheCandidates(t *testing.T) {
-	each(t, rig.Files{".gitignore": "built\n", "source": "base", "Makefile": "built: source\n\t@cp source built\n"}, func(t *testing.T, w *world) {
+	each(t, rig.Files{".gitignore": "built\n", "source": "base", "Makefile": "built: source\n\t@cp source built\n"}, func(_ *testing.T, w *world) {
 		w.Sh("make")
 		checker := w.site(workspace.Checker)
 		w.Sh("printf later >source; make")
@@ -211,7 +211,7 @@ func TestTheFingerprintFollowsTheEnvironment(t *testing.T) {
 }
 
 func TestTheBasesBuildWarmsACrateThatTheUserNeverBuilt(t *testing.T) {
-	each(t, rig.Files{"Cargo.toml": ""}, func(t *testing.T, w *world) {
+	each(t, rig.Files{"Cargo.toml": ""}, func(_ *testing.T, w *world) {
 		checker := w.site(workspace.Checker)
 		checker.do(site.Command{Shell: "mkdir -p target && touch target/base", Trusted: true})
 		checker.sh("touch target/candidate")

@@ -35,7 +35,7 @@ func TestAWorkersEditReachesTheSnapshotAndNotTheCheckout(t *testing.T) {
 }
 
 func TestACommandWritesOnlyWhereItsSiteKeepsIt(t *testing.T) {
-	each(t, rig.Files{"a": ""}, func(t *testing.T, w *world) {
+	each(t, rig.Files{"a": ""}, func(_ *testing.T, w *world) {
 		worker, checker := w.site(workspace.Worker), w.site(workspace.Checker)
 		const places = `"$HOME/note" "$TMPDIR/note" note`
 		checker.sh("echo note | tee " + places + " " + checker.Scratch() + "/note")
