@@ -16,10 +16,7 @@ func openBubblewrap(ctx context.Context) (*Sandbox, error) {
 	if err != nil {
 		return nil, err
 	}
-	version, err := exec.CommandContext(ctx, program, "--version").Output()
-	if err != nil {
-		return nil, err
-	}
+	version, _ := exec.CommandContext(ctx, program, "--version").Output() // the probe explains a failure better
 	s := &Sandbox{Backend: Bubblewrap, Guarantees: published(Bubblewrap),
 		Version: strings.TrimSpace(strings.TrimPrefix(string(version), "bubblewrap"))}
 	s.prepare = func(p Process) (launch, error) { return bubblewrap(program, p, s.ports) }
