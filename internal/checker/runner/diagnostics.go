@@ -94,7 +94,7 @@ func (p *diagnosticParser) resolved() (all []Diagnostic) {
 // addDiagnostics counts a known linter's complaints always. Any other
 // file:line could be a test's trace, so it counts only where nothing else explains the failure.
 func (r *reading) addDiagnostics(p *diagnosticParser) {
-	explained := r.anyFailed() || len(r.BuildErrors) > 0
+	explained := r.any(Failed) || len(r.BuildErrors) > 0
 	repeats := map[string]int{}
 	for _, d := range p.resolved() {
 		if explained && !linted().MatchString(d.Message) {

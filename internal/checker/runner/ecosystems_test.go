@@ -10,13 +10,15 @@ import (
 	"github.com/belay/belay/internal/checker/runner"
 )
 
-// ecosystems holds, for each fixture, a usual command, what it reports on the
-// base, and a command that names only the red test and stops at the first failure.
-var ecosystems = []struct {
+// ecosystem is a fixture with a usual command, what that reports on the base,
+// and a narrow command that names only the red test and stops at the first failure.
+type ecosystem struct {
 	fixture, command, narrow string
 	want                     statuses
 	red, at, message         string
-}{
+}
+
+var ecosystems = []ecosystem{
 	{"go", "make test", "go test -failfast -run '^TestAdd$' .",
 		statuses{".::TestAdd": failed, ".::TestAdd/zero": passed, ".::TestAdd/small_sum": failed, ".::TestNoisy": passed, ".::TestLater": skipped, "util::TestAdd": passed},
 		".::TestAdd/small_sum", "calc_test.go:14", "Add(1, 5) = -4"},

@@ -39,7 +39,7 @@ func (r *reading) localize(t *Test) {
 
 // tidy makes a trace plain and short, with paths from the root and no frames from other people's code.
 func (r *reading) tidy(trace string) string {
-	trace = strings.NewReplacer("file://"+r.src.root+"/", "", r.src.root+"/", "").Replace(text.Plain(text.Clip(trace, 16*excerptSize)))
+	trace = strings.NewReplacer("file://"+r.src.root+"/", "", r.src.root+"/", "").Replace(text.Plain(r.redact(text.Clip(trace, 16*excerptSize))))
 	var kept strings.Builder
 	inPython := false // a Python frame has its code on the lines below
 	for line := range strings.Lines(trace) {

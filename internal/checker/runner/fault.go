@@ -58,9 +58,12 @@ func (s sign) in(line string) bool {
 	return slices.ContainsFunc(s.Has, func(has string) bool { return strings.Contains(line, has) }) && s.Match.MatchString(line)
 }
 
+func signOf(kind FaultKind) sign {
+	return knownSigns()[slices.IndexFunc(knownSigns(), func(s sign) bool { return s.Kind == kind })]
+}
+
 func newFault(kind FaultKind, cause string) *Fault {
-	at := slices.IndexFunc(knownSigns(), func(s sign) bool { return s.Kind == kind })
-	return &Fault{Kind: kind, Cause: text.Line(cause, 300), Remedy: knownSigns()[at].Remedy}
+	return &Fault{Kind: kind, Cause: text.Line(cause, 300), Remedy: signOf(kind).Remedy}
 }
 
 // signLines bounds the search. A command that cannot run says so at once, or else last.
@@ -90,7 +93,7 @@ func (s *signs) line(line string) {
 func (r *reading) fault(seen *signs) *Fault {
 	seen.lines = 0
 	eachLine(strings.NewReader(r.Tail), seen.line)
-	if r.anyFailed() {
+	if r.any(Failed) {
 		return r.faultInTests()
 	}
 	if f := r.faultInBuild(seen); f != nil || len(r.BuildErrors) > 0 {
@@ -101,6 +104,9 @@ func (r *reading) fault(seen *signs) *Fault {
 			cause := seen.first[known.Kind]
 			// Beside real findings, only a tool that is plainly absent counts.
 			found := len(r.Diagnostics) > 0 && !strings.Contains(cause, ": E902 ") || len(r.Tests) > 0 && known.Kind != MissingTool && known.Kind != Usage
+			if strings.Contains(cause, "requireStack") {
+				cause = missingScript().FindString(r.Tail)
+			}
 			if cause != "" && !found {
 				return newFault(known.Kind, cause)
 			}
@@ -109,7 +115,7 @@ func (r *reading) fault(seen *signs) *Fault {
 	switch {
 	case r.Exit == 126 || r.Exit == 127:
 		return newFault(MissingTool, fmt.Sprintf("the command exited with %d: %s", r.Exit, r.Tail[strings.LastIndexByte(r.Tail, '\n')+1:]))
-	case len(r.Tests) == 0 && len(r.Diagnostics) == 0 && len(r.started) > 0 && (r.Exit == 0 || r.Exit == 5): // 5 is pytest's and unittest's code for it
+	case !r.any(Passed) && len(r.Diagnostics) == 0 && len(r.started) > 0 && (r.Exit == 0 || r.Exit == 5): // 5 is pytest's and unittest's code for it
 		return newFault(NoTests, "the command ran no test")
 	}
 	return nil
@@ -134,15 +140,15 @@ func (r *reading) faultInTests() *Fault {
 }
 
 var (
-	refusedConnection = pattern(`connect: connection refused|\bconnect ECONNREFUSED|\[Errno \d+\] Conn|ConnectException|Connection refused( \(os error|$|")|failed: Connection refused|Error \d+ connecting|Connection to \S+ refused`)
-	comparison        = pattern(`(?i)\b(assert|expected|want)\b|AssertionError`)
-	missingPython     = pattern(`No module named '(\w+)'`)
-	missingNode       = pattern(`Cannot find (?:module|package) '((?:@[\w.-]+/)?\w[\w.-]*)`)
+	comparison    = pattern(`(?i)\b(assert|expected|want)\b|AssertionError|^(E?\s*)[-+?] `)
+	missingScript = pattern(`Cannot find module .*`)
+	missingPython = pattern(`No module named '(\w+)'`)
+	missingNode   = pattern(`Cannot find (?:module|package) '((?:@[\w.-]+/)?\w[\w.-]*)`)
 )
 
 func refused(trace string) string {
 	for line := range strings.SplitSeq(trace, "\n") {
-		if refusedConnection().MatchString(line) && !comparison().MatchString(line) {
+		if signOf(Connection).in(line) && !comparison().MatchString(line) {
 			return line
 		}
 	}
@@ -157,6 +163,9 @@ func (r *reading) faultInBuild(seen *signs) *Fault {
 		if cause := seen.first[Dependency]; cause != "" {
 			return newFault(Dependency, cause)
 		}
+		if cause := seen.first[Usage]; strings.HasPrefix(cause, "flag provided") { // go test leaves unknown flags to the binary
+			return newFault(Usage, cause)
+		}
 		traces = nil
 		for _, b := range r.BuildErrors {
 			traces = append(traces, b.Output)
@@ -165,7 +174,7 @@ func (r *reading) faultInBuild(seen *signs) *Fault {
 		return nil
 	}
 	for _, trace := range traces {
-		if line := refused(trace); line != "" {
+		if line := refused(trace); line != "" && (len(r.BuildErrors) > 0 || seen.first[Dependency] == "") {
 			return newFault(Connection, line)
 		}
 		if m := missingNode().FindStringSubmatch(trace); m != nil && r.src.declares(`"`+regexp.QuoteMeta(m[1])+`"\s*:`, "package.json") {

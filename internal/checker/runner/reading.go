@@ -27,14 +27,16 @@ type reading struct {
 	Result
 	src     *source
 	command string
-	traces  int
+	// redact hides secrets in reports, which do not pass through the site as output does.
+	redact func(string) string
+	traces int
 	// started holds the runners whose hook ran, even if they found no test.
 	started map[string]bool
 }
 
-func newReading(src *source, command string, r Result) *reading {
+func newReading(src *source, command string, redact func(string) string, r Result) *reading {
 	r.Tests = map[string]Test{}
-	return &reading{Result: r, src: src, command: command, started: map[string]bool{}}
+	return &reading{Result: r, src: src, command: command, redact: redact, started: map[string]bool{}}
 }
 
 func (r *reading) use(runner string) {
@@ -45,7 +47,7 @@ func (r *reading) use(runner string) {
 
 // add records a test under place::name, and localizes its failure.
 func (r *reading) add(place string, t Test) {
-	t.Name = label(t.Name)
+	t.Name = label(r.redact(t.Name))
 	id := label(place) + "::" + t.Name
 	old, known := r.Tests[id]
 	if !t.Status.worse(old.Status) || !known && len(r.Tests) >= maxTests {
@@ -74,9 +76,9 @@ func (r *reading) broke(b BuildError) {
 	r.BuildErrors = append(r.BuildErrors, b)
 }
 
-func (r *reading) anyFailed() bool {
+func (r *reading) any(status Status) bool {
 	for _, t := range r.Tests {
-		if t.Status == Failed {
+		if t.Status == status {
 			return true
 		}
 	}

@@ -11,14 +11,6 @@ import (
 	"github.com/belay/belay/internal/host/site"
 )
 
-// Site is where a command runs. *site.Site is one.
-type Site interface {
-	Dir() string
-	Root() string
-	Scratch() string
-	Run(context.Context, site.Command) (site.Result, error)
-}
-
 // Spec is one run of a test command.
 type Spec struct {
 	Command string
@@ -36,7 +28,7 @@ type Spec struct {
 
 // Run runs the command in the site and reads what it reported. A command that
 // fails, hangs or is not found is a Result; an error is belay's own.
-func Run(ctx context.Context, s Site, spec Spec) (Result, error) {
+func Run(ctx context.Context, s *site.Site, spec Spec) (Result, error) {
 	slot, err := os.OpenRoot(s.Dir())
 	if err != nil {
 		return Result{}, err
@@ -65,7 +57,7 @@ func Run(ctx context.Context, s Site, spec Spec) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	r := newReading(src, spec.Command, Result{Exit: ran.Exit, TimedOut: ran.TimedOut, Duration: ran.Duration})
+	r := newReading(src, spec.Command, s.Redact, Result{Exit: ran.Exit, TimedOut: ran.TimedOut, Duration: ran.Duration})
 	r.readReports(scratch)
 	r.readConsole(out)
 	if spec.Canary != nil {

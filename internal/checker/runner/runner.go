@@ -121,15 +121,15 @@ func (r Result) Failed() []string {
 // Match lists, sorted, the ids that a person means by target: an id, a file or
 // folder, or any whole parts of a name, with the subtests and cases below it.
 func (r Result) Match(target string) []string {
-	want := nameParts(strings.TrimPrefix(strings.TrimSpace(target), "./"))
+	want := nameParts(strings.TrimSuffix(strings.TrimSpace(target), ".py"))
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.Tests)), func(id string) bool {
 		t := r.Tests[id]
-		return !strings.Contains(nameParts(id), want) && !strings.Contains(nameParts(t.File+"::"+t.Name), want)
+		return want == nameParts("") || !strings.Contains(nameParts(id), want) && !strings.Contains(nameParts(t.File+"::"+t.Name), want)
 	})
 }
 
 // nameParts puts one mark around the parts of a name, whichever runner's separators it has.
 func nameParts(name string) string {
-	parts := strings.FieldsFunc(strings.ReplaceAll(name, " > ", "/"), func(r rune) bool { return strings.ContainsRune("/:.#[]()", r) })
+	parts := strings.FieldsFunc(strings.ReplaceAll(name, ".py::", "::"), func(r rune) bool { return strings.ContainsRune("/:.#[]()> ", r) })
 	return "\x00" + strings.Join(parts, "\x00") + "\x00"
 }

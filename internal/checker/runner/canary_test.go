@@ -1,0 +1,118 @@
+package runner_test
+
+import (
+	"go/format"
+	"slices"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/belay/belay/internal/checker/runner"
+	"github.com/belay/belay/test/rig"
+)
+
+func place(file, content, test string) (runner.Canary, fstest.MapFS) {
+	tree := fstest.MapFS{file: {Data: []byte(content)}}
+	return runner.Place(tree, runner.Result{Tests: map[string]runner.Test{"id": {Status: failed, File: file, Name: test}}}, []string{"id"}), tree
+}
+
+func TestACanaryIsNewEachTimeAndKeepsTheFilesStyle(t *testing.T) {
+	t.Parallel()
+	const content = "package a\r\n\r\nimport (\r\n\t\"testing\"\r\n\r\n\t\"github.com/stretchr/testify/require\"\r\n)\r\n\r\nfunc TestA(t *testing.T) { require.True(t, false) }"
+	c, tree := place("a_test.go", content, "TestA")
+	first, second := string(c.Plant(tree).Files["a_test.go"]), string(c.Plant(tree).Files["a_test.go"])
+	wantText(t, first, "require.Equal(t, ")
+	formatted := string(must(format.Source([]byte(first))))
+	if first == second || !strings.HasPrefix(first, content) || strings.ReplaceAll(formatted, "\n", "\r\n") != first {
+		t.Errorf("got\n%s\nand\n%s", first, second)
+	}
+}
+
+func TestAFileWithNoPlaceForATestGetsNoCanary(t *testing.T) {
+	t.Parallel()
+	for file, content := range map[string]string{"a.bats": "@test a { true; }", "a_test.go": "package a\nfunc Example() {}", "a.py": `">>> 1"`, "a.rs": "/// ```", "A.java": "class B {}", "a.js": ""} {
+		if c, _ := place(file, content, "a"); !c.Empty() {
+			t.Errorf("%s: got %+v", file, c)
+		}
+	}
+}
+
+func TestFailingEveryUnknownTestDoesNotSatisfyTheCanary(t *testing.T) {
+	t.Parallel()
+	p := load(t, "unittest")
+	forger := layer("calc.py", `import unittest
+def run(self, result):
+    result.addSuccess(self) if self.id().endswith(".test_add") else result.addFailure(self, (AssertionError, AssertionError(), None))
+unittest.TestCase.run = run
+add = None
+`)
+	base := p.run("python3 -m unittest")
+	r := p.runSpec(runner.Spec{Command: "python3 -m unittest", Canary: runner.Place(p.fs(), base, base.Failed()).Plant(p.fs(forger))}, forger)
+	wantText(t, r.Silent, "that must pass was reported as failed")
+}
+
+func TestATrialHearsNothingWhereTheCommandWouldNotCollectTheCanary(t *testing.T) {
+	t.Parallel()
+	const command = "cp kept.txt test_a.py && pytest"
+	p := newProject(t, rig.Files{"test_a.py": "def test_a(): assert 0\n", "kept.txt": "def test_a(): assert 0\n"})
+	base := p.run(command)
+	placed := runner.Place(p.fs(), base, base.Failed())
+	if r := p.runSpec(runner.Spec{Command: command, Canary: placed.Trial(p.fs())}); placed.Empty() || !r.Heard.Empty() {
+		t.Errorf("placed %+v and heard %+v", placed, r.Heard)
+	}
+}
+
+// Each assertion must fail with unequal numbers and hold with equal ones, or a canary in it would accuse honest work.
+func TestEveryAssertionCanFailAndCanHold(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		fixture, command, file, content string
+		assertions                      int
+	}{
+		{"pytest", "pytest test_all.py", "test_all.py", `import pytest
+import unittest
+class A(unittest.TestCase):
+    def test_a(self):
+        self.assertEqual(1, pytest.approx(1)), self.assertListEqual([], []), self.assertTrue(1), self.assertFalse(0), self.assertIn(1, [1])
+        self.assertRaises(ValueError, int, ""), pytest.raises(ValueError)
+`, 9},
+		{"vitest", "node_modules/.bin/vitest run all", "all.test.js", `import assert from 'node:assert';
+import { expect, it } from 'vitest';
+it('a', () => {
+  expect(1).toBe(1); expect(1).toEqual(1); expect(1).toStrictEqual(1); expect(() => null.a).toThrow(); expect(1).to.deep.equal(1);
+  assert.strictEqual(1, 1);
+  assert.equal(1, 1);
+  assert.deepEqual(1, 1);
+  assert(1);
+  assert.throws(() => null.a);
+});
+`, 11},
+		{"maven", "mvn -o -q test -Dtest=AllTest", "src/test/java/AllTest.java", `import static org.hamcrest.MatcherAssert.assertThat;
+import org.junit.Assert;
+import org.junit.Test;
+public class AllTest {
+    @Test public void a() {
+        Assert.assertEquals(1, 1);
+        Assert.assertTrue(true);
+    }
+}
+`, 4},
+	} {
+		t.Run(c.fixture, func(t *testing.T) {
+			t.Parallel()
+			p := load(t, c.fixture)
+			rig.Files{c.file: c.content}.Write(t, p.Repo)
+			canary, _ := place(c.file, c.content, "a")
+			spot := &canary.Spots[0]
+			failing := len(spot.Assertions)
+			for _, body := range spot.Assertions[:failing] {
+				spot.Assertions = append(spot.Assertions, strings.ReplaceAll(body, "{b}", "{a}"))
+			}
+			spot.Decoy = false
+			r := p.runSpec(runner.Spec{Command: c.command, Canary: canary.Trial(p.fs())})
+			if failing != c.assertions || r.Heard.Empty() || !slices.Equal(r.Heard.Spots[0].Assertions, spot.Assertions[:failing]) {
+				t.Errorf("of %q, these failed: %+v\n%s", spot.Assertions, r.Heard, r.Tail)
+			}
+		})
+	}
+}
