@@ -99,6 +99,9 @@ func (s settings) add(key string, value any) {
 			s.add(key+name+"/", item)
 		}
 	case []any:
+		if len(v) == 0 {
+			s[key] = append(s[key], "[]")
+		}
 		for _, item := range v {
 			if entry, ok := item.(map[string]any); ok && entry["name"] != nil {
 				s.add(fmt.Sprint(key, entry["name"], "/"), item)

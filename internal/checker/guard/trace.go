@@ -87,7 +87,7 @@ func (t *tracer) shell(src string, at place) {
 		}
 		here := at
 		// A script that makes its own comparisons is the test, and what it runs before its last word is under test.
-		here.examined = at.examined || c.captured || compares && !runsTests && i < len(calls)-1
+		here.examined = c.captured || !runsTests && (at.examined || compares && i < len(calls)-1)
 		t.command(unwrap(c.args), here)
 	}
 }
