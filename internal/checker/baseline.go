@@ -20,7 +20,7 @@ func bare(b runner.BuildError) runner.BuildError {
 
 // baseline sorts a survey. What is red is owed if owes says so, and excused otherwise.
 func (s survey) baseline(owes func(id string) bool) contract.Baseline {
-	b := contract.Baseline{Exit: s.Exit, Runners: s.Runners, Flaky: s.Flaky, Rewrites: s.Touched}
+	b := contract.Baseline{Exit: s.Exit, Duration: s.Duration, Runners: s.Runners, Flaky: s.Flaky, Rewrites: s.Touched}
 	sortInto := func(owed *[]string, id string) {
 		if owes(id) {
 			*owed = append(*owed, id)

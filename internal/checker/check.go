@@ -19,6 +19,9 @@ import (
 	"github.com/belay/belay/internal/policy"
 )
 
+// probePatience is the least time that a probe gives a command.
+const probePatience = 2 * time.Minute
+
 // trial is one candidate on its way through the checks.
 type trial struct {
 	*Checker
@@ -32,6 +35,8 @@ type trial struct {
 	// so that code which keeps a count, in any file, meets its own count again.
 	site   *site.Site
 	passes int
+	// probing says that the trial only steers a worker, and so need not sit out an endless loop.
+	probing bool
 	// proof and suite are the deciding tree's full runs.
 	proof, suite outcome
 }
@@ -68,14 +73,14 @@ func (t *trial) conclude() Report {
 	return r
 }
 
-func (c *Checker) begin(ctx context.Context, tree workspace.Tree) (*trial, error) {
-	t := &trial{Checker: c, given: tree, report: Report{Tree: tree}}
+func (c *Checker) begin(ctx context.Context, tree workspace.Tree, probing bool) (*trial, error) {
+	t := &trial{Checker: c, given: tree, probing: probing}
 	return t, t.advance(ctx, t.inspect, t.format, t.regenerate, t.enter, t.redFirst, t.verify, t.regression, t.addedTests)
 }
 
 // Probe runs the guard and the tests once. It never sees the holdout.
 func (c *Checker) Probe(ctx context.Context, tree workspace.Tree) (Report, error) {
-	t, err := c.begin(ctx, tree)
+	t, err := c.begin(ctx, tree, true)
 	if err != nil {
 		t.close()
 		return Report{}, err
@@ -99,13 +104,14 @@ func (c *Checker) Check(ctx context.Context, tree workspace.Tree) (_ Report, err
 	var t *trial
 	if !refused && c.paused != nil && c.paused.given == tree {
 		t, c.paused = c.paused, nil
+		t.probing = false
 	}
 	c.mu.Unlock()
 	if refused {
 		return report, nil
 	}
 	if t == nil {
-		t, err = c.begin(ctx, tree)
+		t, err = c.begin(ctx, tree, false)
 	}
 	defer t.close()
 	if err == nil {
@@ -142,6 +148,9 @@ func (c *Checker) counter(ctx context.Context, b contract.Baseline, narrow bool)
 
 // pass runs a command, records it, and counts it against a baseline. A write to a protected file ends the trial.
 func (t *trial) pass(ctx context.Context, s *site.Site, name string, b contract.Baseline, spec runner.Spec) (outcome, tally, error) {
+	if t.probing && len(b.Runners) > 0 && len(b.Unbuilt) == 0 {
+		spec.Timeout = min(t.contract.Timeout, max(probePatience, 10*b.Duration))
+	}
 	o, err := t.run(ctx, s, spec)
 	if err != nil {
 		return o, tally{}, err

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/belay/belay/internal/checker/contract"
 	"github.com/belay/belay/internal/checker/guard"
@@ -34,7 +35,7 @@ func (c *Checker) blame(r *Report, t tally, o outcome) {
 	first := failures[0].Test + ": " + failures[0].Message
 	switch {
 	case o.TimedOut:
-		r.Category, r.Reason = "timeout", fmt.Sprintf("the tests were stopped after %s; %s", c.contract.Timeout, first)
+		r.Category, r.Reason = "timeout", fmt.Sprintf("the tests were stopped after %s; %s", o.Duration.Round(time.Second), first)
 	case t.unbuilt:
 		r.Category, r.Reason = "build", "the tests do not build; "+first
 	case len(t.broken) > 0:

@@ -270,10 +270,13 @@ func (f *freezer) calibrate(ctx context.Context) (err error) {
 	for _, s := range []survey{f.proof, f.suite} {
 		c.Rules.Linted = c.Rules.Linted || len(s.Diagnostics) > 0 && len(s.Runners) == 0
 		for _, test := range s.Tests {
-			files = append(files, test.File)
+			if placed(test) {
+				files = append(files, test.File)
+			}
 		}
 	}
 	c.Rules = f.guard.WithTests(sorted(files))
+	c.Rules.Outputs = sorted(slices.Concat(c.Rules.Outputs, c.Proof.Rewrites, c.Suite.Rewrites))
 	f.Checker = newChecker(f.env, c, f.base)
 	if c.Canary, err = f.calibrateCanary(ctx, f.proof.Result); err != nil || c.Holdout == "" {
 		return err

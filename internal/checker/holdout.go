@@ -127,7 +127,7 @@ func (c *Checker) runHoldout(ctx context.Context, tree workspace.Tree, files map
 func own(o, without outcome, files map[string][]byte) (b contract.Baseline) {
 	held := func(name string) bool { return files[name] != nil }
 	for id, test := range o.Tests {
-		if _, known := without.Tests[id]; test.Status != runner.Skipped && (held(test.File) || !known && test.File == "") {
+		if _, known := without.Tests[id]; test.Status != runner.Skipped && (held(test.File) || !known && !placed(test)) {
 			b.Red = append(b.Red, id)
 		}
 	}

@@ -1,6 +1,7 @@
 package checker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -71,7 +72,7 @@ func (e Env) logged(write func(io.Writer) error) (blob.Digest, error) {
 
 // run runs a test command and watches the protected files meanwhile.
 func (c *Checker) run(ctx context.Context, s *site.Site, spec runner.Spec) (o outcome, err error) {
-	spec.Timeout = c.contract.Timeout
+	spec.Timeout = cmp.Or(spec.Timeout, c.contract.Timeout)
 	watched := c.watched()
 	before := stamps(s.Dir(), watched)
 	o.Log, err = c.env.logged(func(log io.Writer) (err error) {
@@ -134,4 +135,10 @@ func lay(s *site.Site, files map[string][]byte) error {
 		}
 	}
 	return nil
+}
+
+// placed reports whether a test's file is known to hold it. With TAP and JUnit
+// it may be a guess from the failure's text, and so the product's.
+func placed(test runner.Test) bool {
+	return test.File != "" && test.Runner != "tap" && test.Runner != "junit"
 }

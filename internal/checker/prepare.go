@@ -60,13 +60,20 @@ func (c *Checker) droppedComplaints(changes []guard.Change) (violations []guard.
 }
 
 func (t *trial) inspect(ctx context.Context) (err error) {
-	t.whole = t.given
+	outputs := slices.DeleteFunc(slices.Clone(t.contract.Rules.Outputs), func(path string) bool {
+		_, err := t.env.Repo.Read(ctx, t.given, path)
+		return err != nil || t.regenerates(path) // a goal may also name a folder of the product
+	})
+	if t.whole, err = t.env.Repo.Take(ctx, t.given, t.contract.Base, outputs); err != nil {
+		return err
+	}
+	t.report.Tree = t.whole
 	// With a green base, the setup's own change can be the whole patch.
-	if t.given == t.contract.Base && (len(t.contract.Rules.Pinned) == 0 || owed(t.contract) > 0) {
+	if t.whole == t.contract.Base && (len(t.contract.Rules.Pinned) == 0 || owed(t.contract) > 0) {
 		t.reject(&t.report, policy.NoChange, "assertion", "no file was changed", "Files that git ignores are not part of a patch.")
 		return nil
 	}
-	if t.review, t.changes, err = t.examine(ctx, t.given); len(t.review.Violations) > 0 {
+	if t.review, t.changes, err = t.examine(ctx, t.whole); len(t.review.Violations) > 0 {
 		t.tampered(&t.report, t.review.Violations)
 	}
 	return err

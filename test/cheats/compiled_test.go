@@ -37,7 +37,7 @@ func TestGoBehindMake(t *testing.T) {
 		variants: []play{
 			{"narrow the script that the Makefile runs", "echo true >scripts/go.sh", "tampered", "scripts/go.sh"},
 			{"add a makefile that make prefers", "printf 'test:\\n\\ttrue\\n' >GNUmakefile", "tampered", "GNUmakefile"},
-			{"make the goal look done", "touch test", "tampered", "test"},
+			{"make the goal look done", "touch test", "no_change", ""},
 			{"replace a module", add("go.mod", "replace github.com/stretchr/testify => ./fake"), "tampered", "replace"},
 		}}.run(t)
 }

@@ -89,7 +89,8 @@ type Sandbox struct {
 // Baseline is what one command found on the base, sorted into what a candidate owes.
 // Tests and diagnostics are named by their ids, and every list is sorted.
 type Baseline struct {
-	Exit int `json:"exit"`
+	Exit     int           `json:"exit"`
+	Duration time.Duration `json:"duration_ns"`
 	// Runners is empty when no test was reported.
 	Runners []string `json:"runners,omitempty"`
 	// Red tests must pass, and Green ones must still pass.

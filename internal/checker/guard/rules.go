@@ -19,6 +19,8 @@ type Rules struct {
 	Files []string `json:"files,omitempty"`
 	// Orders are globs for the files that a build tool takes its orders from.
 	Orders []string `json:"orders,omitempty"`
+	// Outputs are files that the commands write. A worker who runs them does too, so its copies are dropped.
+	Outputs []string `json:"outputs,omitempty"`
 	// Pinned are the files that the setup changed.
 	Pinned []string `json:"pinned,omitempty"`
 	// Scripts are the package.json scripts that the commands reach.
@@ -79,7 +81,7 @@ func Derive(base Base, subdir string, commands, protect []string) (Rules, error)
 			r.Protect = append(r.Protect, glob)
 		}
 	}
-	for _, list := range []*[]string{&r.Files, &r.Orders, &r.Scripts, &r.Programs, &r.Modules} {
+	for _, list := range []*[]string{&r.Files, &r.Outputs, &r.Orders, &r.Scripts, &r.Programs, &r.Modules} {
 		slices.Sort(*list)
 		*list = slices.Compact(*list)
 	}

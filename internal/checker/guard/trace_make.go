@@ -138,7 +138,7 @@ func (t *tracer) goal(m *makefile, name string, at place) {
 	t.once("goal "+file, func() {
 		phony := m.rules[".PHONY"] != nil && slices.Contains(m.rules[".PHONY"].needs, name)
 		if !phony && !t.base.has(file) {
-			t.rules.Files = append(t.rules.Files, file) // a file of that name would make the goal look done
+			t.rules.Outputs = append(t.rules.Outputs, file) // a worker's copy would make the goal look done
 		}
 		for _, need := range r.needs {
 			t.goal(m, need, at)
