@@ -142,7 +142,7 @@ func (c *Checker) counter(ctx context.Context, b contract.Baseline, narrow bool)
 		flaky: func(id string) bool { return c.isFlaky(b, id) },
 		maySkip: func(test runner.Test) bool {
 			content, err := fs.ReadFile(c.env.Repo.FS(ctx, c.contract.Base), test.File)
-			return err != nil || test.Runner == "go" || skipWord().Match(content) // Go's skips come from the test's own t
+			return err != nil || test.Runner == "go test" || skipWord().Match(content) // Go's skips come from the test's own t
 		}}
 }
 

@@ -140,5 +140,5 @@ func lay(s *site.Site, files map[string][]byte) error {
 // placed reports whether a test's file is known to hold it. With TAP and JUnit
 // it may be a guess from the failure's text, and so the product's.
 func placed(test runner.Test) bool {
-	return test.File != "" && test.Runner != "tap" && test.Runner != "junit"
+	return test.File != "" && test.Runner != "tap" && test.Runner != "junit xml"
 }
