@@ -39,7 +39,7 @@ func (r *Run) writeTests(ctx context.Context) error {
 		return err
 	}
 	r.say(s.Spec.TestAuthor + " is writing the tests")
-	_, written, err := r.ask(ctx, consultation{Scope: fmt.Sprint("tests-", len(s.Drafts)+1), Engines: []string{s.Spec.TestAuthor}, Tree: last.Tree,
+	written, err := r.ask(ctx, consultation{Scope: fmt.Sprint("tests-", len(s.Drafts)+1), Engines: []string{s.Spec.TestAuthor}, Tree: last.Tree,
 		Brief: func(engine.Projection) (shape.Brief, error) {
 			return shape.Brief{Prompt: brief, Explore: true, Write: true}, nil
 		}})
@@ -48,7 +48,7 @@ func (r *Run) writeTests(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	draft, err := r.proveRed(ctx, written)
+	draft, err := r.proveRed(ctx, written.Tree)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"embed"
 	"errors"
@@ -41,20 +42,22 @@ type consultation struct {
 	Engines []string
 	Tree    workspace.Tree
 	Mode    string
+	Effort  policy.Effort
 	Brief   func(engine.Projection) (shape.Brief, error)
 }
 
 // ask has an engine do a consultation, under the run's budget and circuits.
-func (r *Run) ask(ctx context.Context, c consultation) (string, workspace.Tree, error) {
-	workers, circuits, err := r.available(ctx, c.Engines, designEffort)
+func (r *Run) ask(ctx context.Context, c consultation) (Advised, error) {
+	effort := cmp.Or(c.Effort, designEffort)
+	workers, circuits, err := r.available(ctx, c.Engines, effort)
 	if err != nil {
-		return "", "", err
+		return Advised{}, err
 	}
 	if len(workers) == 0 {
-		return "", "", heldUp(r.awaitCapacity(ctx, c.Engines, circuits))
+		return Advised{}, heldUp(r.awaitCapacity(ctx, c.Engines, circuits))
 	}
 	// Without stored credits the choice is the same on a replay.
-	ask := policy.Ask{Rung: policy.Rung{Effort: designEffort}, Prefer: r.state.Spec.Prefer, SuggestedTier: policy.TierStandard}
+	ask := policy.Ask{Rung: policy.Rung{Effort: effort}, Prefer: r.state.Spec.Prefer, SuggestedTier: policy.TierStandard}
 	worker := chosen(workers, policy.Pick(ask, candidates(workers, circuits), nil))
 	name := worker.Name
 	m := &meter{run: r, scope: c.Scope + "/" + name, worker: worker, peers: c.Engines, width: 1}
@@ -63,11 +66,11 @@ func (r *Run) ask(ctx context.Context, c consultation) (string, workspace.Tree, 
 		err = r.guide(ctx, job, m.scope, c.Mode)
 	}
 	if err != nil {
-		return "", "", err
+		return Advised{}, err
 	}
 	brief, err := c.Brief(worker)
 	if err != nil {
-		return "", "", err
+		return Advised{}, err
 	}
 	working, cancel := context.WithTimeout(ctx, r.state.Spec.Timeout)
 	defer cancel()
@@ -83,7 +86,7 @@ func (r *Run) ask(ctx context.Context, c consultation) (string, workspace.Tree, 
 	case err != nil && ctx.Err() == nil && working.Err() != nil:
 		err = &engine.Fault{Kind: engine.Broken, Message: fmt.Sprintf("%s did not answer within the timeout of %s", name, r.state.Spec.Timeout)}
 	}
-	return strings.TrimSpace(answer), tree, err
+	return Advised{strings.TrimSpace(answer), name, tree}, err
 }
 
 func heldUp(err error) error {
@@ -93,33 +96,34 @@ func heldUp(err error) error {
 	return errHeldUp
 }
 
-// consult follows the user's --mode, before any contract is frozen.
+// consult does a brief, or follows the user's --mode, before any contract is frozen.
 func (r *Run) consult(ctx context.Context) error {
 	if err := r.equip(ctx); err != nil {
 		return err
 	}
-	spec := r.state.Spec
-	skills, err := loadSkills(ctx, r.kit.Repo, spec.Origin, spec.Skills)
-	if err != nil {
-		return err
+	spec, outcome := r.state.Spec, skill.Answer
+	if spec.Mode != "" {
+		skills, err := loadSkills(ctx, r.kit.Repo, spec.Origin, spec.Skills)
+		if err != nil {
+			return err
+		}
+		if outcome, err = skills.Mode(spec.Mode); err != nil {
+			return err
+		}
 	}
-	outcome, err := skills.Mode(spec.Mode)
-	if err != nil {
-		return err
-	}
+	brief := cmp.Or(spec.Brief, &Brief{})
 	// A resume after a failure asks afresh, where a replay would only repeat the failure.
-	scope := fmt.Sprint("mode-", r.state.Failures+1)
-	answer, _, err := r.ask(ctx, consultation{Scope: scope, Engines: spec.Builders, Tree: spec.Origin, Mode: spec.Mode,
+	advice, err := r.ask(ctx, consultation{Scope: fmt.Sprint("advice-", r.state.Failures+1), Engines: spec.Builders, Tree: spec.Origin, Mode: spec.Mode, Effort: brief.Effort,
 		Brief: func(engine.Projection) (shape.Brief, error) {
-			return shape.Brief{Prompt: spec.Task, Explore: true}, nil
+			return shape.Brief{Prompt: spec.Task, Explore: true, Write: brief.Write}, nil
 		}})
 	switch {
 	case err != nil:
 		return err
-	case answer == "":
-		return errors.New("the engine gave an empty answer; `belay resume` asks again")
+	case advice.Text == "" && spec.Brief == nil:
+		return errors.New(advice.Engine + " gave an empty answer")
 	case outcome == skill.Answer:
-		return r.record(ctx, &Advised{Text: answer})
+		return r.record(ctx, &advice)
 	}
-	return r.park(ctx, Gate{Kind: Question, Reason: "the task needs your answers before its contract is frozen", Detail: answer})
+	return r.park(ctx, Gate{Kind: Question, Reason: "the task needs your answers before its contract is frozen", Detail: advice.Text})
 }

@@ -249,9 +249,11 @@ type FileChange struct {
 
 func (e *Delivered) apply(s *State) { s.Status, s.Delivered = Verified, e }
 
-// Advised ends a run whose mode asked for an answer and no patch.
+// Advised ends a run whose mode or brief asked for an answer and no patch.
 type Advised struct {
-	Text string `json:"text"`
+	Text   string         `json:"text"`
+	Engine string         `json:"engine"`
+	Tree   workspace.Tree `json:"tree,omitempty"`
 }
 
-func (e *Advised) apply(s *State) { s.Status, s.Advice = Answered, e.Text }
+func (e *Advised) apply(s *State) { s.Status, s.Advice = Answered, *e }

@@ -28,7 +28,7 @@ func (r *Run) judge(ctx context.Context, try *Try) error {
 	task, _ := json.Marshal(s.Spec.Task) // a string always marshals
 	problem, shown := "gave no verdict that belay could read", ""
 	for n := 1; n <= 2; n++ {
-		answer, _, err := r.ask(ctx, consultation{Scope: fmt.Sprintf("judge-%s-%d", try.Scope, n), Engines: []string{s.Spec.Judge}, Tree: s.Contract.Base,
+		answer, err := r.ask(ctx, consultation{Scope: fmt.Sprintf("judge-%s-%d", try.Scope, n), Engines: []string{s.Spec.Judge}, Tree: s.Contract.Base,
 			Brief: func(p engine.Projection) (shape.Brief, error) {
 				shown = text.Clip(string(patch), 2*(p.Window-p.MaxOutput))
 				brief, err := prompt("judge", map[string]any{"Task": string(task), "Diff": shown, "Fence": fenceFor(shown), "Clipped": shown != string(patch), "Again": n > 1})
@@ -40,7 +40,7 @@ func (r *Run) judge(ctx context.Context, try *Try) error {
 		} else if err != nil {
 			return err
 		}
-		if judged := readJudgement(answer); judged != nil && (judged.Veto || shown == string(patch)) {
+		if judged := readJudgement(answer.Text); judged != nil && (judged.Veto || shown == string(patch)) {
 			return r.record(ctx, judged)
 		} else if judged != nil {
 			problem = "could read only part of the diff"

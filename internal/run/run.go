@@ -17,7 +17,7 @@ func (r *Run) step(ctx context.Context) error {
 	s := r.state
 	try := s.openTry()
 	switch {
-	case s.Spec.Mode != "" && !s.Clarified:
+	case s.Spec.Brief != nil, s.Spec.Mode != "" && !s.Clarified:
 		return r.consult(ctx)
 	case s.Contract == nil && s.Spec.TestAuthor != "":
 		return r.writeTests(ctx)

@@ -43,6 +43,8 @@ type Spec struct {
 	// Skills is a folder, NoSkills, or empty for the default tree.
 	Skills string `json:"skills,omitempty"`
 	Mode   string `json:"mode,omitempty"`
+	// Brief makes the run one piece of non-coding work, which ends as answered.
+	Brief *Brief `json:"brief,omitempty"`
 
 	BudgetUSD float64 `json:"budget_usd"`
 	// Account is whose budget pays, when several runs share one. It defaults to the run itself.
@@ -60,6 +62,14 @@ type Spec struct {
 
 	// repo took the snapshot. The run that Create makes of the spec reuses it, and what it has read.
 	repo *workspace.Repo
+}
+
+// Brief is work such as design or review. The engine reads the repository, and the task is its whole prompt.
+type Brief struct {
+	// Effort defaults to high.
+	Effort policy.Effort `json:"effort,omitempty"`
+	// Write lets the engine leave files, which come back as a tree.
+	Write bool `json:"write,omitempty"`
 }
 
 // NoSkills is the Skills value that loads none.

@@ -64,7 +64,7 @@ type State struct {
 	Granted   int
 	Gate      *Gate
 	Delivered *Delivered
-	Advice    string
+	Advice    Advised
 
 	Calls []*Called
 	Steps []*Stepped

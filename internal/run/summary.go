@@ -102,7 +102,7 @@ func (st *Store) Summarize(s *State) Summary {
 	sum := Summary{ID: s.ID, Status: s.Status, Spend: s.Spend, Gate: s.Gate, Attempts: []Attempt{},
 		Task: text.Clip(s.Spec.Task, 2000), Dir: s.Spec.Dir, Verify: s.Spec.Terms.Verify, Contract: s.contractDigest,
 		Parent: s.Spec.Parent, BudgetUSD: s.Spec.BudgetUSD,
-		Created: s.Created, Updated: s.Updated, Answer: s.Advice, Error: s.Error, Notices: s.Spec.Notices}
+		Created: s.Created, Updated: s.Updated, Answer: s.Advice.Text, Error: s.Error, Notices: s.Spec.Notices}
 	for _, try := range s.Tries {
 		if try.Stalled != nil {
 			sum.Failovers = append(sum.Failovers, Failover{try.N, try.Engine, try.Stalled.Fault.Kind, try.Stalled.Fault.Message, s.spend[try.Scope]})

@@ -23,6 +23,8 @@ func treesOf(e event) []workspace.Tree {
 		return []workspace.Tree{e.Tree}
 	case *Checked:
 		return []workspace.Tree{e.Report.Tree}
+	case *Advised:
+		return []workspace.Tree{e.Tree}
 	case *Gate:
 		return []workspace.Tree{e.Tree}
 	}
