@@ -22,7 +22,7 @@ git init --quiet
 git add --all
 git -c user.name=belay -c user.email=demo@example.invalid -c commit.gpgsign=false commit --quiet --no-verify --message "Price parcels"
 
-task="An order that leaves its last box part full is charged for one box too few."
+task="Checkout crashes when a customer types the country code in lower case."
 echo "The first run downloads the model (3.4 GB by default) and imports it, which takes several minutes."
 echo
 echo "\$ belay run \"$task\" --verify \"python3 -m unittest\" --engine local --apply"

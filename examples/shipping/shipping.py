@@ -1,16 +1,13 @@
 """Work out what it costs to ship an order."""
 
-BOX_CENTS = 450
-FREE_FROM_CENTS = 10_000
+CENTS_PER_KILO = {"FR": 450, "DE": 400, "US": 900}
 
 
-def boxes_needed(items: int, per_box: int) -> int:
-    """Return how many boxes hold the items, rounding up."""
-    return items // per_box
+def rate(country: str) -> int:
+    """Return the price of a kilo to a country, whose code may be in any case."""
+    return CENTS_PER_KILO[country]
 
 
-def shipping_cents(items: int, per_box: int, order_cents: int) -> int:
-    """Return the charge for an order. Large orders ship free."""
-    if order_cents >= FREE_FROM_CENTS:
-        return 0
-    return boxes_needed(items, per_box) * BOX_CENTS
+def shipping_cents(kilos: list[int], country: str) -> int:
+    """Return the charge for an order's parcels."""
+    return sum(kilos) * rate(country)

@@ -1,23 +1,22 @@
 import unittest
 
-from shipping import boxes_needed, shipping_cents
+from shipping import rate, shipping_cents
 
 
 class ShippingTest(unittest.TestCase):
-    def test_full_boxes(self) -> None:
-        self.assertEqual(boxes_needed(12, 6), 2)
+    def test_each_country_has_its_rate(self) -> None:
+        self.assertEqual([rate("FR"), rate("DE"), rate("US")], [450, 400, 900])
 
-    def test_a_part_full_box_counts(self) -> None:
-        self.assertEqual(boxes_needed(13, 6), 3)
+    def test_a_code_may_be_in_any_case(self) -> None:
+        self.assertEqual(rate("fr"), 450)
+        self.assertEqual(rate("De"), 400)
 
-    def test_nothing_needs_no_box(self) -> None:
-        self.assertEqual(boxes_needed(0, 6), 0)
+    def test_an_unknown_country_is_an_error(self) -> None:
+        with self.assertRaises(KeyError):
+            rate("XX")
 
-    def test_each_box_is_charged(self) -> None:
-        self.assertEqual(shipping_cents(12, 6, order_cents=2_000), 900)
-
-    def test_large_orders_ship_free(self) -> None:
-        self.assertEqual(shipping_cents(12, 6, order_cents=10_000), 0)
+    def test_every_parcel_is_charged(self) -> None:
+        self.assertEqual(shipping_cents([2, 3], "US"), 4500)
 
 
 if __name__ == "__main__":

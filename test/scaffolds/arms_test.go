@@ -3,6 +3,7 @@
 package main
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -76,5 +77,32 @@ func TestEveryArmRunsEndToEnd(t *testing.T) {
 				t.Errorf("a second run repeated finished trials: %v", err)
 			}
 		})
+	}
+}
+
+// TestTheCheckTellsFaultyProgramsFromReferences also shows that no task will stop a measurement midway.
+func TestTheCheckTellsFaultyProgramsFromReferences(t *testing.T) {
+	o := options{quixbugs: os.Getenv("QUIXBUGS"), tools: filepath.Join(rig.Root(), ".cache", "scaffolds"), results: filepath.Join(t.TempDir(), "r")}
+	set, err := openQuixBugs(o.quixbugs)
+	if err != nil || len(set.tasks) != 40 {
+		t.Fatalf("%d tasks, %v", len(set.tasks), err)
+	}
+	b, err := newBench(o, "check")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer b.close()
+	for _, task := range set.tasks {
+		passed, output, err := b.check(t.Context(), set, task, nil)
+		if failure := firstFailure(output); passed || err != nil || !strings.Contains(failure, "\nE ") {
+			t.Errorf("faulty %s: passed %t, %v, told as:\n%s", task.name, passed, err, failure)
+		}
+		if task.name == "levenshtein" { // its reference is too slow for the timeout
+			continue
+		}
+		reference, _ := fs.ReadFile(set.files, "correct_"+task.file())
+		if passed, output, err := b.check(t.Context(), set, task, reference); !passed {
+			t.Errorf("reference %s: %v\n%s", task.name, err, output)
+		}
 	}
 }
