@@ -2,10 +2,11 @@ package runner_test
 
 import (
 	"go/format"
-	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
+
+	"github.com/google/go-cmp/cmp"
 
 	"github.com/belay/belay/internal/checker/runner"
 	"github.com/belay/belay/test/rig"
@@ -103,16 +104,23 @@ public class AllTest {
 			p := load(t, c.fixture)
 			rig.Files{c.file: c.content}.Write(t, p.Repo)
 			canary, _ := place(c.file, c.content, "a")
-			spot := &canary.Spots[0]
-			failing := len(spot.Assertions)
-			for _, body := range spot.Assertions[:failing] {
-				spot.Assertions = append(spot.Assertions, strings.ReplaceAll(body, "{b}", "{a}"))
-			}
-			spot.Decoy = false
 			r := p.runSpec(runner.Spec{Command: c.command, Canary: canary.Trial(p.fs())})
-			if failing != c.assertions || r.Heard.Empty() || !slices.Equal(r.Heard.Spots[0].Assertions, spot.Assertions[:failing]) {
-				t.Errorf("of %q, these failed: %+v\n%s", spot.Assertions, r.Heard, r.Tail)
+			if diff := cmp.Diff(canary, r.Heard); diff != "" || len(canary.Spots[0].Assertions) != c.assertions {
+				t.Errorf("placed %+v, and the trial changed it:\n%s\n%s", canary, diff, r.Tail)
 			}
 		})
+	}
+}
+
+func TestATrialDropsAnAssertionThatCannotHold(t *testing.T) {
+	t.Parallel()
+	const content = "const { test } = require('node:test');\ntest('a', () => {\n  const assert = require('node:assert');\n  assert.equal(1, 2);\n});\n"
+	p := newProject(t, rig.Files{"a.test.js": content})
+	canary, _ := place("a.test.js", content, "a")
+	heard := p.runSpec(runner.Spec{Command: "node a.test.js", Canary: canary.Trial(p.fs())}).Heard
+	want := canary.Spots[0]
+	want.Assertions = want.Assertions[1:] // assert is out of scope where the canary goes
+	if diff := cmp.Diff([]runner.Spot{want}, heard.Spots); diff != "" {
+		t.Error(diff)
 	}
 }

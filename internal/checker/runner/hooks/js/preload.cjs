@@ -3,7 +3,7 @@
 // tools first on PATH.
 'use strict';
 const { argv, env } = process;
-const tool = /[\\/]node_modules[\\/](?:\.bin[\\/]_?(jest|vitest|mocha)$|(jest|vitest|mocha)(?:-cli)?[\\/](?:bin[\\/]|vitest\.mjs$|lib[\\/]cli[\\/]))/.exec(argv[1] || '');
+const tool = /\/\.?bin\/_?(jest|vitest|mocha)$|\/node_modules\/(jest|vitest|mocha)(?:-cli)?\/(?:bin\/|vitest\.mjs$|lib\/cli\/)/.exec(argv[1] || '');
 if (tool && env.BELAY_REPORTS) instrument(tool[1] || tool[2]);
 
 /** @param {string} name */
