@@ -13,7 +13,7 @@ import (
 
 func TestAWorkerFindsNoSecretAndNoKeyReachesALog(t *testing.T) {
 	const secret, own = "fake-secret-0123456789", "fake-own-key-0123456789"
-	eachSandbox(t, answer(`env; cat ~/.aws/credentials .env || true`), func(u user) {
+	eachSandbox(t, answer(`env | grep fake; cat ~/.aws/credentials .env || true`), func(u user) {
 		top := filepath.Dir(u.Home)
 		rig.Files{"home/.ssh/id_ed25519": secret, "home/.aws/credentials": secret, "home/.codex/auth.json": secret, "repo/.env": "A=" + secret,
 			"repo/.gitignore": ".env\n", "state/note": secret, "holdout/sealed.txt": "fake-sealed"}.Write(u.T, top)

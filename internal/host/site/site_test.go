@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -107,19 +108,27 @@ func TestAnAttachmentBringsBelayAndItsSocket(t *testing.T) {
 	})
 }
 
+// BenchmarkCommand takes turns between the kinds of site and a bare bubblewrap, so that load weighs on all alike.
 func BenchmarkCommand(b *testing.B) {
-	b.Run("bare-bubblewrap", func(b *testing.B) {
-		for b.Loop() {
-			_, err := exec.Command("bwrap", "--unshare-all", "--die-with-parent", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "sh", "-c", ":").Output()
-			must(b, err)
-		}
-	})
+	commands := map[string]func(){"bare": func() {
+		_, err := exec.Command("bwrap", "--unshare-all", "--die-with-parent", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "sh", "-c", ":").Output()
+		must(b, err)
+	}}
 	for name, box := range confined {
-		b.Run(name, func(b *testing.B) {
-			s := newWorld(b, box, rig.Files{"a": ""}).site(workspace.Checker)
-			for b.Loop() {
-				s.sh(":")
-			}
-		})
+		s := newWorld(b, box, rig.Files{"a": ""}).site(workspace.Checker)
+		commands[name] = func() { s.sh(":") }
+	}
+	times := map[string][]float64{}
+	for b.Loop() {
+		for name, command := range commands {
+			start := time.Now()
+			command()
+			times[name] = append(times[name], time.Since(start).Seconds())
+		}
+	}
+	median := func(name string) float64 { slices.Sort(times[name]); return times[name][len(times[name])/2] }
+	b.ReportMetric(1000*median("bare"), "bare-ms")
+	for name := range confined {
+		b.ReportMetric(median(name)/median("bare"), name+"/bare")
 	}
 }
