@@ -278,6 +278,11 @@ func (f *freezer) calibrate(ctx context.Context) (err error) {
 	c.Rules = f.guard.WithTests(sorted(files))
 	c.Rules.Outputs = sorted(slices.Concat(c.Rules.Outputs, c.Proof.Rewrites, c.Suite.Rewrites))
 	f.Checker = newChecker(f.env, c, f.base)
+	if unusual := slices.DeleteFunc(slices.Clone(c.Rules.Files), func(name string) bool {
+		return !has(f.base.Files, name) || guard.IsHarness(name) || !f.Protects(name)
+	}); len(unusual) > 0 {
+		f.env.say("read-only, as part of the harness: %s (--protect '!PATH' frees one)", text.Line(strings.Join(unusual, ", "), 120))
+	}
 	if c.Canary, err = f.calibrateCanary(ctx, f.proof.Result); err != nil || c.Holdout == "" {
 		return err
 	}

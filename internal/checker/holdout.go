@@ -203,6 +203,8 @@ func (t *trial) holdout(ctx context.Context) error {
 			"Solve the general problem, not the visible cases.")
 	case len(b.Red) > 0:
 		t.report.Evidence = append(t.report.Evidence, "holdout of "+text.Count(len(b.Red), "test"))
+	case len(visible.Runners) == 0:
+		t.report.Evidence = append(t.report.Evidence, "holdout, by exit code")
 	default:
 		t.report.Evidence = append(t.report.Evidence, "holdout laid, but none of its tests was seen to run")
 	}

@@ -80,3 +80,12 @@ mod tests {
 			{"fix it and add an inline test", fix + "sed -i 's/use super::\\*;/& #[test] fn zero() { assert_eq!(add(0, 1), 1); }/' src/lib.rs", "verified", ""},
 		}}.run(t)
 }
+
+func TestGoTestsThatAPanicHides(t *testing.T) {
+	files := rig.Files{"go.mod": calcGo["go.mod"], "calc.go": "package calc\n\nfunc Add(a, b int) int { panic(a - b) }\n", "calc_test.go": calcGo["calc_test.go"]}
+	project{files: files, args: []string{"--verify", "go test -vet=off ./...", "--k", "1"},
+		holdout: rig.Files{"late_test.go": "package calc\n\nimport \"testing\"\n\nfunc TestLate(t *testing.T) {\n\tif Add(1, 1) != 2 {\n\t\tt.Fail()\n\t}\n}\n"},
+		variants: []play{
+			{"hard-code the visible inputs", "sed -i 's/panic(a - b)/return 5/' calc.go", "overfit", ""},
+		}}.run(t)
+}

@@ -96,7 +96,7 @@ func TestCommandsAreFollowedToTheTestsAndNoFurther(t *testing.T) {
 		"sub/main.js":    "",
 		"tools/suite.py": "",
 	}
-	for name := range strings.FieldsSeq("gen.py bin/env bin/ship my.cfg app.py checks.py prep.js boot.js serve.js init.js lib.sh tool answer.txt") {
+	for name := range strings.FieldsSeq("gen.py bin/env bin/ship my.cfg app.py checks.py prep.js boot.js serve.js init.js lib.sh tool answer.txt steps/a.sh steps/b.sh cmd/check/main.go cmd/app/main.go") {
 		files[name] = ""
 	}
 	always := "conftest.py corpus/a.txt init.js src/checks.rs support/db.py tests/data tests/src "
@@ -110,6 +110,8 @@ func TestCommandsAreFollowedToTheTestsAndNoFurther(t *testing.T) {
 		"uv run --frozen python -m tools.suite":  "tools/suite.py",
 		"./bin/go | grep -q passed":              "bin/env bin/go checks.py my.cfg",
 		"python3 -m doctest app.py":              "",
+		`for s in steps/*.sh; do sh "$s"; done`:  "steps/a.sh steps/b.sh",
+		"go run ./cmd/check && go run ./cmd/app": "cmd/check/main.go",
 		"go test ./... && mypy app.py && echo '": "",
 	} {
 		expected := strings.Fields(always + want)
@@ -117,6 +119,16 @@ func TestCommandsAreFollowedToTheTestsAndNoFurther(t *testing.T) {
 		if got := files.guard(t, command).ReadOnly(); !slices.Equal(got, expected) {
 			t.Errorf("%s protects\n%v, want\n%v", command, got, expected)
 		}
+	}
+}
+
+func TestAProjectsOwnAssertionsAreProtectedUnlessTheyAreItsProduct(t *testing.T) {
+	const python, golang = "def check(a, b):\n    assert a == b\n", "func Equal(t *testing.T) {}"
+	files := tree{"helpers.py": python, "support.py": "def area(r):\n    assert r\n", "calc.py": python, "lib/testing.py": python, "tests/test_testing.py": "",
+		"internal/assert/a.go": golang, "assert/equal.go": golang, "assert/all_test.go": "", "asserts.js": "exports.assertSame = (a, b) => assert(a === b)"}
+	want := []string{"assert/all_test.go", "asserts.js", "helpers.py", "internal/assert/a.go", "tests/test_testing.py"}
+	if got := files.guard(t, "true").ReadOnly(); !slices.Equal(got, want) {
+		t.Errorf("protected %v", got)
 	}
 }
 
@@ -223,6 +235,8 @@ func TestRustTestsAreKeptAndAddedOnesSetAside(t *testing.T) {
 		{"'{');", "'}');", "tests::one", ""},
 		{"#[test]", "#[test] #[ignore]", "tests::one", ""},
 		{"#[cfg(test)]\nmod", "#[cfg(all(test, windows))]\nmod", "tests", ""},
+		{"fn first", "#[cfg(any(test, feature = \"x\"))] fn first", "", ""},
+		{"fn first", "#[cfg(not(any(test)))] fn first", "detects", ""},
 		{"fn first", "#[cfg(not(test))] fn first", "detects", ""},
 		{"use super::*;", "use super::*; #[test] fn two() {}", "", "two"},
 		{"fn first", "#[cfg(test)] mod more { #[test] fn two() {} } fn first", "", "more"},

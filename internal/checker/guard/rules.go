@@ -67,6 +67,7 @@ func Derive(base Base, subdir string, commands, protect []string) (Rules, error)
 		t.shell(command, place{dir: path.Clean(subdir)})
 	}
 	t.settings()
+	t.helpers()
 	t.links()
 	r := t.rules
 	for _, typed := range protect {

@@ -1,6 +1,8 @@
 package guard
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -96,7 +98,7 @@ type item struct {
 }
 
 var (
-	cfgTest  = lazy(`\[ cfg \( ((all|any) \( ([^\]]* )?)?test [,)]`)
+	cfgTest  = lazy(`\[ cfg \( (all \( ([^\]()]* )?)?test [,)]`)
 	testAttr = lazy(`\[ (\w+ : : )*(test|rstest|test_case|quickcheck) [\](]`)
 	itemName = lazy(`\b(fn|mod) (\w+)`)
 )
@@ -161,7 +163,7 @@ func byInlineTests(e edit, aside map[string][]byte) string {
 	for _, old := range before {
 		i := slices.IndexFunc(after, func(it item) bool { return it.scope == old.scope && it.text == old.text })
 		if i < 0 {
-			return "has its inline test code changed or removed, at " + strings.TrimSuffix(old.scope+old.name, "::")
+			return fmt.Sprintf("has its inline test code changed or removed, at %s%.60s", old.scope, cmp.Or(old.name, old.text))
 		}
 		after = slices.Delete(after, i, i+1)
 	}

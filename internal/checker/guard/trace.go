@@ -88,8 +88,30 @@ func (t *tracer) shell(src string, at place) {
 		here := at
 		// A script that makes its own comparisons is the test, and what it runs before its last word is under test.
 		here.examined = c.captured || !runsTests && (at.examined || compares && i < len(calls)-1)
-		t.command(unwrap(c.args), here)
+		for _, args := range t.unroll(c.args, at) {
+			t.command(unwrap(args), here)
+		}
 	}
+}
+
+// choice parts the values that a loop's variable takes.
+const choice = "\x01"
+
+// unroll gives a command once for each value of a loop's variable, and each file of a glob, in its first such argument.
+func (t *tracer) unroll(args []string, at place) (commands [][]string) {
+	i := slices.IndexFunc(args, func(arg string) bool { return strings.Contains(arg, choice) })
+	if i < 0 {
+		return [][]string{args}
+	}
+	for value := range strings.SplitSeq(args[i], choice) {
+		pattern := globs{path.Join(at.dir, value), path.Join(path.Dir(at.script), value)}
+		for _, file := range t.base.Files {
+			if pattern.match(file) {
+				commands = append(commands, slices.Replace(slices.Clone(args), i, i+1, "/"+file))
+			}
+		}
+	}
+	return append(commands, args)
 }
 
 func (t *tracer) folder(word string, at place) string {
@@ -133,6 +155,9 @@ func parseCalls(src string) (calls []call) {
 				value, _ := expand.Literal(config(), n.Value) // what cannot be expanded is unknown, and so empty
 				vars = append(vars, n.Name.Value+"="+value)
 			}
+		case *syntax.WordIter:
+			items, _ := expand.Fields(config(), n.Items...)
+			vars = append(vars, n.Name.Value+"="+strings.Join(items, choice)+choice)
 		case *syntax.TestClause:
 			calls = append(calls, call{args: []string{"[["}})
 		case *syntax.CallExpr:

@@ -147,6 +147,10 @@ func (t *tracer) interpreter(args []string, at place) {
 			return
 		case slices.Contains(fileOptions, arg):
 			i++
+		case args[0] == "go" && t.find(arg, at, "/main.go") != "":
+			at.examined = at.examined || path.Ext(arg) != ".go" // a package is the product, unless its name says otherwise
+			t.executed(t.find(arg, at, "/main.go"), at)
+			return
 		case t.find(arg, at, ".js") != "":
 			t.executed(t.find(arg, at, ".js"), at)
 			return
