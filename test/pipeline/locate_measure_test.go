@@ -92,7 +92,9 @@ func rankOf(t *testing.T, repo *workspace.Repo, f fix) (rank int, inFunction boo
 	places := must(locate.Rank(t.Context(), repo, f.Before, locate.Query{Task: neutralTask, Verify: f.Verify,
 		Findings: maker.Findings{Failures: f.Failures}, Protects: testPath.MatchString})).Places
 	rank = 1 + slices.IndexFunc(places, func(p locate.Place) bool { return p.Path == f.File })
-	lines := func(tree workspace.Tree) []string { return strings.Split(string(must(repo.Read(t.Context(), tree, f.File))), "\n") }
+	lines := func(tree workspace.Tree) []string {
+		return strings.Split(string(must(repo.Read(t.Context(), tree, f.File))), "\n")
+	}
 	for _, h := range edit.Hunks(lines(f.Before), lines(f.After)) {
 		if rank > 0 {
 			spots := places[rank-1].Spots

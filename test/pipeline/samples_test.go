@@ -130,7 +130,7 @@ func TestAKilledRunResumesWithoutAskingAgain(t *testing.T) {
 		}
 		return inTurn(fenced(wrong), fenced(fixed))(call)
 	}, oneRung+"[shape.pipeline]\nsamples = 2\n", "")
-	cmd := s.Command(rig.Binary(t), "run", "--k", "1", "--verify", verify)
+	cmd := s.Command(rig.Binary(t), "run", "--k", "1", "--verify", verify())
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}

@@ -3,7 +3,9 @@ package pipeline_test
 
 import (
 	"os"
+	"os/exec"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/tidwall/gjson"
@@ -12,13 +14,21 @@ import (
 )
 
 const (
-	verify  = "python3 -m unittest -q"
 	oneRung = "ladder = ['low']\n"
 
 	buggy = "def add(a, b):\n    return a - b\n"
 	fixed = "def add(a, b):\n    return a + b\n"
 	wrong = "def add(a, b):\n    return a * b\n"
 )
+
+// verify names the interpreter itself, since a version manager's shim costs more than the tests do.
+var verify = sync.OnceValue(func() string {
+	python, err := exec.Command("python3", "-c", "import sys; print(sys.executable)").Output()
+	if err != nil {
+		panic("these tests need python3 on PATH: " + err.Error())
+	}
+	return strings.TrimSpace(string(python)) + " -m unittest -q"
+})
 
 // suite is a test file with one test for each body.
 func suite(imports string, bodies ...string) string {
@@ -71,7 +81,7 @@ func setUp(t *testing.T, files rig.Files, script func(rig.Call) rig.Answer, top,
 // run gives the run's status, and its progress lines.
 func (s scene) run(exit int, args ...string) (rig.Status, string) {
 	s.T.Helper()
-	result := s.Belay(append([]string{"run", "--json", "--k", "1", "--skills", "none", "--verify", verify}, args...)...).Want(exit)
+	result := s.Belay(append([]string{"run", "--json", "--k", "1", "--skills", "none", "--verify", verify()}, args...)...).Want(exit)
 	return result.Status(), result.Stderr
 }
 

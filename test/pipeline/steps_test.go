@@ -45,9 +45,9 @@ func TestTwoHalvesOfAFixAreTriedTogether(t *testing.T) {
 
 func TestAMicroScopeStopsAtTwoFiles(t *testing.T) {
 	s := modules(t, oneRung+oneSample+"paths = 2\n", threeTests...)
-	status, _ := s.run(3)
+	status, log := s.run(3)
 	wantRule(t, status, "ceiling")
-	wantIn(t, status.Attempts[0].Reason, "past the limit of 2 files")
+	wantIn(t, log, "past the limit of 2 files")
 }
 
 func TestPartialProgressPassesToTheNextRung(t *testing.T) {
@@ -94,10 +94,10 @@ func TestANewFileAndAMissingFunction(t *testing.T) {
 func TestDiagnosticsCountAsRedTests(t *testing.T) {
 	files := rig.Files{"a.py": returning("one", "1  # tidy me"), "b.py": returning("two", "2  # tidy me"),
 		"lint.sh": "! grep -n 'tidy me' *.py | sed 's/\\(:[0-9]*\\):.*/\\1: error: stale comment/' | grep .\n"}
-	s := setUp(t, files, byRequest("a.py:2", fenced(returning("one", "1")), "b.py:2", fenced(returning("two", "2"))), oneRung, "")
+	s := setUp(t, files, byRequest("bug in `one`", fenced(returning("one", "1")), "bug in `two`", fenced(returning("two", "2"))), oneRung, "")
 	_, log := s.run(0, "--verify", "sh lint.sh")
 	wantIn(t, log, "kept: 1 red", "passes")
-	s.wantCalls(2)
+	wantIn(t, promptOf(s.wantCalls(2)[0]), "stale comment", "at: return 1")
 }
 
 func TestARefactoringIsNotTrimmedAway(t *testing.T) {

@@ -35,10 +35,12 @@ type piece struct {
 // revision is a file before and after, as lines with their ends, and as the code on each line.
 type revision struct {
 	old, now, oldCode, nowCode []string
+	// defined is the outline of the new file.
+	defined []locate.Symbol
 }
 
 func revise(path string, old, now []byte) *revision {
-	return &revision{slices.Collect(strings.Lines(string(old))), slices.Collect(strings.Lines(string(now))), locate.Code(path, old), locate.Code(path, now)}
+	return &revision{slices.Collect(strings.Lines(string(old))), slices.Collect(strings.Lines(string(now))), locate.Code(path, old), locate.Code(path, now), locate.Outline(path, now)}
 }
 
 // with is the old file with only the given pieces applied.
@@ -179,6 +181,9 @@ func (r *revision) peel(h edit.Hunk) []edit.Hunk {
 	var core edit.Hunk
 	core.From, core.To = inner(r.oldCode, h.From, h.To)
 	core.NewFrom, core.NewTo = inner(r.nowCode, h.NewFrom, h.NewTo)
+	if h.From == h.To && slices.ContainsFunc(r.defined, func(s locate.Symbol) bool { return s.Start > core.NewFrom && s.Start <= core.NewTo }) {
+		return []edit.Hunk{h} // a new definition keeps its comment and the space around it
+	}
 	return slices.DeleteFunc([]edit.Hunk{
 		{From: h.From, To: core.From, NewFrom: h.NewFrom, NewTo: core.NewFrom}, core, {From: core.To, To: h.To, NewFrom: core.NewTo, NewTo: h.NewTo},
 	}, func(h edit.Hunk) bool { return h.From == h.To && h.NewFrom == h.NewTo })

@@ -75,7 +75,7 @@ func (a *attempt) plan(ctx context.Context, n int) (plan, error) {
 // targets lists every symbol and file, best first. Each failure at a target,
 // in this attempt or an earlier one, lowers it by a fixed share.
 func (a *attempt) targets(places []locate.Place) (all []target) {
-	const afterFailure, wholeFile = 0.35, 0.3
+	const afterFailure, wholeFile = 0.15, 0.3
 	for _, p := range places {
 		file := target{Path: p.Path, Line: p.Line, New: p.New, Lacks: p.Lacks, why: p.Why, score: p.Score}
 		inSymbol := p.Line == 0 || slices.ContainsFunc(p.Spots, func(s locate.Spot) bool { return s.Contains(p.Line) })
