@@ -11,10 +11,8 @@ import (
 	"strings"
 )
 
-var (
-	// plainGoTest matches a command with no filter, tag or script between it and every test of a package.
-	plainGoTest = pattern(`^go test( (-v|-race|-cover|-count[= ]\d+|-timeout[= ]\w+|\.[\w./-]*))*$`)
-)
+// plainGoTest matches a command with no filter, tag or script between it and every test of a package.
+var plainGoTest = pattern(`^go test( (-v|-race|-cover|-count[= ]\d+|-timeout[= ]\w+|\.[\w./-]*))*$`)
 
 // declaredGoTests lists the ids that a package will report once it builds, where that is certain.
 func (r *reading) declaredGoTests(dir string) (ids []string) {

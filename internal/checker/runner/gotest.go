@@ -43,7 +43,7 @@ func (r *reading) readGoTest(report io.Reader) {
 
 func (b *goBinary) line(line string) {
 	if b.dir == "" {
-		b.dir = b.src.rel(line)
+		b.dir = label(b.src.rel(line))
 		return
 	}
 	output, framed, isFramed := strings.Cut(line, "\x16")

@@ -3,6 +3,7 @@ package runner
 import (
 	"bytes"
 	"encoding/xml"
+	"flag"
 	"fmt"
 	"io"
 	"os"
@@ -17,6 +18,14 @@ import (
 
 	"github.com/belay/belay/internal/host/text"
 )
+
+// TestMain seeds the properties. A -rapid.seed on the command line still wins.
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 func blankReading() *reading {
 	src := newSource(fstest.MapFS{"a.test.js": {}, "a.py": {}, "src/lib.rs": {}}, "/repo")

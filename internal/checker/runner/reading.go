@@ -102,7 +102,7 @@ func (r *reading) readReports(scratch *os.Root) {
 			}
 		}
 	}
-	each("cwd", func(f io.Reader) { eachLine(f, func(line string) { r.src.cwd = r.src.rel(line) }) })
+	each("cwd", func(f io.Reader) { eachLine(f, func(line string) { r.src.cwd = label(r.src.rel(line)) }) })
 	each("gotest.*", r.readGoTest)
 	each("cargo.*", r.readCargo)
 	each("events.*", r.readEvents)
