@@ -3,6 +3,7 @@
 package pipeline_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -12,6 +13,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -48,7 +50,8 @@ var (
 // TestRealFixes measures localization on the newest bug fixes of any git
 // clones, which BELAY_CLONES lists as PATH does. A clone's tests must run
 // offline. Its git setting belay.verify, with {} for the test files, replaces
-// the usual command for its language. Cases are kept under .cache/locate.
+// the usual command for its language, and belay.fixes the number of fixes to
+// take. Cases are kept under .cache/locate.
 func TestRealFixes(t *testing.T) {
 	clones := filepath.SplitList(os.Getenv("BELAY_CLONES"))
 	if len(clones) == 0 {
@@ -117,6 +120,7 @@ func fixesOf(t *testing.T, repo *workspace.Repo, home string) (fixes []fix) {
 	ground := must(site.Open(t.Context(), site.Options{Repo: repo, Home: home, Environ: append(rig.Toolchains(), "HOME="+t.TempDir())}))
 	defer ground.Close()
 	tries := 0
+	wanted, _ := strconv.Atoi(git(repo, "config", "belay.fixes")) // 0 when it is not set
 	for entry := range strings.SplitSeq(git(repo, "log", "--no-merges", "--name-only", "--format=%x00%H %s"), "\x00") {
 		lines := strings.Split(strings.TrimSpace(entry), "\n")
 		commit, subject, _ := strings.Cut(lines[0], " ")
@@ -128,7 +132,7 @@ func fixesOf(t *testing.T, repo *workspace.Repo, home string) (fixes []fix) {
 		if f := reproduce(t, repo, ground, commit, sources[0], tests); len(f.Failures) > 0 {
 			fixes = append(fixes, f)
 		}
-		if tries++; len(fixes) == fixesPerClone || tries == triesPerClone {
+		if tries++; len(fixes) == cmp.Or(wanted, fixesPerClone) || tries == triesPerClone {
 			break
 		}
 	}

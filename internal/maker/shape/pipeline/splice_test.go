@@ -102,6 +102,22 @@ func TestAStartedReplyIsJoinedHoweverItEnds(t *testing.T) {
 	}
 }
 
+// SmolLM2-1.7B does each of these after the function that it was asked for.
+func TestAModelThatRunsOnIsStopped(t *testing.T) {
+	source := "def f():\n    return 1\n\n\ndef g(x):\n    return x\n"
+	v := viewOf("m.py", source, "f")
+	prefill, stops := v.prefill(false)
+	for _, more := range []string{"\n\n\ndef g(x):\n    return", "\n\nif __name__ == '__main__':\n    f(", "\n\n# Test\nprint(f("} {
+		rest := "\n    return 2" + more
+		for _, stop := range stops {
+			rest, _, _ = strings.Cut(rest, stop)
+		}
+		if got, err := v.after(prefill, rest); err != nil || strings.HasSuffix(rest, more) || len(stops) > 4 || got != strings.Replace(source, "1", "2", 1) {
+			t.Errorf("%q stopped as %q: %v\n%s", more, rest, err, got)
+		}
+	}
+}
+
 func TestNoPrefillEndsInSpace(t *testing.T) {
 	long := "def f():  \n" + strings.Repeat("    x = 1\n", 500)
 	for _, v := range []view{viewOf("m.py", classes, "B.f"), viewOf("m.go", goFile, "G"), viewOf("m.py", long, "f"), viewOf("m.py", long, "g"), viewOf("R.md", "x\n", "")} {

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/belay/belay/internal/maker/locate"
@@ -117,6 +118,13 @@ func (v *view) prefill(loose bool) (start string, stop []string) {
 	start, stop = v.fence()+locate.Language(v.Path), []string{"\n" + v.fence() + "\n"}
 	if v.form != formFunction {
 		return start, stop
+	}
+	// A small model runs on past the function, into the file's next one or into examples. APIs take four stops.
+	stop = append(stop, "\nif __name__", "\nprint(")
+	if next := slices.IndexFunc(v.lines[v.Symbol.End:], func(line string) bool { return strings.TrimSpace(line) != "" }); next >= 0 {
+		if line := v.lines[v.Symbol.End+next]; strings.Contains(line, "(") && !slices.Contains(v.lines[v.Symbol.Start-1:v.Symbol.End], line) {
+			stop = append(stop, "\n\n"+line)
+		}
 	}
 	signature := strings.TrimRight(joinLines(v.lines[v.Symbol.Start-1:v.Symbol.Head]), " \t\n")
 	oneLine := v.Symbol.Head == v.Symbol.End
