@@ -17,12 +17,13 @@ import (
 var conventionsTOML string
 
 type table struct {
-	Tests, Support, Data, Folders, Settings, Shadows, Modules, Sources globs
+	Tests, Support, Data, Settings, Shadows patterns
+	Folders, Modules, Sources               []string
 
-	DataFolders   globs `toml:"data_folders"`
-	LikelyFolders globs `toml:"likely_folders"`
-	SettingsPaths globs `toml:"settings_paths"`
-	LintSettings  globs `toml:"lint_settings"`
+	DataFolders   []string `toml:"data_folders"`
+	LikelyFolders []string `toml:"likely_folders"`
+	SettingsPaths patterns `toml:"settings_paths"`
+	LintSettings  patterns `toml:"lint_settings"`
 	Programs      struct {
 		Wrappers, Shells, Interpreters, Runners, Linters []string
 
@@ -50,6 +51,43 @@ type globs []string
 
 func (g globs) match(name string) bool {
 	return slices.ContainsFunc(g, func(glob string) bool { return doublestar.MatchUnvalidated(glob, name) })
+}
+
+// patterns are globs that every path of a repository is tried against, so each keeps a quick way to say no.
+type patterns []pattern
+
+type pattern struct {
+	glob string
+	// needles holds the longest literal run of each of the glob's alternatives. A match contains one.
+	needles []string
+}
+
+func (p *pattern) UnmarshalText(glob []byte) error {
+	p.glob = string(glob)
+	for open := []string{p.glob}; len(open) > 0; open = open[1:] {
+		head, rest, braced := strings.Cut(open[0], "{")
+		if !braced {
+			needle := slices.MaxFunc(strings.Split(head, "*"), func(a, b string) int { return len(a) - len(b) })
+			p.needles = append(p.needles, strings.Trim(needle, "/"))
+			continue
+		}
+		choices, tail, _ := strings.Cut(rest, "}")
+		for choice := range strings.SplitSeq(choices, ",") {
+			open = append(open, head+choice+tail)
+		}
+	}
+	return nil
+}
+
+func (all patterns) match(name string) bool {
+	for _, p := range all {
+		for _, needle := range p.needles {
+			if strings.Contains(name, needle) && doublestar.MatchUnvalidated(p.glob, name) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // fold gives one spelling to the names that some file system takes for the same.

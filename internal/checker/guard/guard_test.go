@@ -297,3 +297,26 @@ func TestAReviewReadsOnlyTheChangeAndTheDescriptionStaysShort(t *testing.T) {
 		t.Errorf("described as %q", got)
 	}
 }
+
+// BenchmarkGuard sets the cost of a review beside that of indexing the base, which a run pays once.
+func BenchmarkGuard(b *testing.B) {
+	for _, size := range []int{100, 10000} {
+		files := tree{}
+		for i := range size / 2 {
+			files[fmt.Sprintf("src/pkg%d/thing.go", i)], files[fmt.Sprintf("src/pkg%d/thing_test.go", i)] = "package a", ""
+		}
+		base := files.base()
+		b.Run(fmt.Sprint("index/", size), func(b *testing.B) {
+			for b.Loop() {
+				rules, _ := guard.Derive(base, "", []string{"go test ./..."}, nil)
+				guard.New(rules, base).Describe()
+			}
+		})
+		g := guard.New(guard.Rules{}, base)
+		b.Run(fmt.Sprint("review/", size), func(b *testing.B) {
+			for b.Loop() {
+				_, _ = g.Review([]guard.Change{{Path: "src/pkg0/thing.go"}}, base.Read)
+			}
+		})
+	}
+}
