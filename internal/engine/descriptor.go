@@ -84,8 +84,6 @@ func (d Descriptor) billing() policy.Billing {
 	switch {
 	case d.Billing != "":
 		return d.Billing
-	case d.Price != nil:
-		return policy.Metered
 	case d.Kind == KindCLI && len(keys(d.Engine)) == 0, d.Kind != KindCLI && isLocal(d.BaseURL):
 		return policy.Free
 	}

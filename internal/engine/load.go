@@ -98,21 +98,8 @@ func detect(host Host) (set Set) {
 // and what to call is whole, and owes nothing to a built-in that shares its name.
 func resolve(name string, table config.Engine) (Descriptor, error) {
 	table.Kind = strings.ToLower(strings.TrimSpace(table.Kind))
-	levels := map[policy.Effort]config.Level{}
-	for written, level := range table.Effort {
-		var effort policy.Effort
-		if err := effort.UnmarshalText([]byte(written)); err != nil {
-			return Descriptor{}, refusal.Errorf("engine.%s.effort: %w", name, err)
-		}
-		if _, twice := levels[effort]; twice {
-			return Descriptor{}, refusal.Errorf("engine.%s.effort.%s is written twice, in different case; keep one", name, effort)
-		}
-		levels[effort] = level
-		if level.Price != nil {
-			table.Billing = cmp.Or(table.Billing, policy.Metered)
-		}
-	}
-	if table.Effort = levels; table.Price != nil {
+	priced := func(l config.Level) bool { return l.Price != nil }
+	if priced(table.Level) || slices.ContainsFunc(slices.Collect(maps.Values(table.Effort)), priced) {
 		table.Billing = cmp.Or(table.Billing, policy.Metered)
 	}
 	whole := table.Kind != "" && (len(table.Command) > 0 || table.BaseURL != "" || len(table.Server.Command) > 0)

@@ -110,7 +110,7 @@ func TestWhatEachLevelAchieves(t *testing.T) {
 		"the same control twice": {mine + "effort = {high.model = 'big', max.model = 'big'}", "standard standard standard high high"},
 		"a pinned model ladder":  {"[engine.cursor]\nmodel = 'auto'", "standard standard standard standard standard"},
 		"a pinned model":         {"[engine.claude]\nmodel = 'opus'", "trivial low standard high max"},
-		"a level in capitals":    {mine + "[engine.mine.effort.HIGH]\nachieves = 'high'", "standard standard standard high high"},
+		"a level in capitals":    {mine + "[engine.mine.effort.HIGH]\nachieves = 'High'", "standard standard standard high high"},
 	} {
 		d := bare(t, c.toml)
 		var got []string
@@ -167,6 +167,7 @@ func TestABadDescriptorIsRefusedByItsKey(t *testing.T) {
 		local + "effort.high.price = {input = nan}":              "engine.local.effort.high.price",
 		local + "effort.high.args = ['--think']":                 "engine.local.effort.high.",
 		mine + "effort.medium.turns = 1":                         "medium",
+		mine + "tier = 'huge'":                                   "engine.mine.tier",
 		mine + "weight = -1":                                     "engine.mine.weight",
 		mine + "output = 'json'":                                 "engine.mine.output",
 		mine + "options = [['-m', '{{modle}}']]":                 "unknown placeholder {{modle}}",
