@@ -170,7 +170,7 @@ func TestABadDescriptorIsRefusedByItsKey(t *testing.T) {
 		mine + "tier = 'huge'":                                   "engine.mine.tier",
 		mine + "weight = -1":                                     "engine.mine.weight",
 		mine + "output = 'json'":                                 "engine.mine.output",
-		mine + "options = [['-m', '{{modle}}']]":                 "unknown placeholder {{modle}}",
+		mine + "options = [['-m', '{{engine}}']]":                "unknown placeholder {{engine}}",
 		mine + "files = {'../x' = ''}":                           "engine.mine.files",
 		mine + "login.paths = ['~/']":                            "engine.mine.login.paths",
 		mine + "faults = {75 = 'busy'}":                          "engine.mine.faults.75",

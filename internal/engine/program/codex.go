@@ -33,7 +33,8 @@ func codexJournal(t *transcript, at places) (dir, glob string) {
 }
 
 func codexEntry(t *transcript, e gjson.Result) {
-	if total := e.Get("payload.info.total_token_usage"); total.Exists() {
-		t.count("session", codexFields.read(total))
+	// When its context overflows, it writes a total of zero.
+	if total := codexFields.read(e.Get("payload.info.total_token_usage")); total.Prompt() > t.sum.Prompt() {
+		t.count("session", total)
 	}
 }
