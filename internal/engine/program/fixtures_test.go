@@ -29,7 +29,7 @@ func TestRecordedRuns(t *testing.T) {
 		name := strings.TrimSuffix(strings.TrimPrefix(path, "testdata/"), ".txtar")
 		t.Run(name, func(t *testing.T) {
 			output, scenario, _ := strings.Cut(name, "/")
-			reply, fault := replay(t, output, path)
+			reply, fault, code := replay(t, output, path)
 			want, ok := kinds[name]
 			if !ok {
 				want = kinds[scenario]
@@ -43,13 +43,17 @@ func TestRecordedRuns(t *testing.T) {
 			case "plan-limit":
 				same(t, fault.Reset.IsZero(), false)
 			}
+			if code == stopped && (output == "gemini" || output == "copilot") {
+				same(t, reply.Estimated, true) // the recorder died with the program, before it could copy the journal
+				return
+			}
 			same(t, []any{reply.Usage, reply.Estimated}, []any{usage, false})
 		})
 	}
 }
 
 // replay feeds a recording to a watch in pieces that end mid-line, as a pipe would.
-func replay(t *testing.T, output, path string) (engine.Reply, *engine.Fault) {
+func replay(t *testing.T, output, path string) (engine.Reply, *engine.Fault, int) {
 	archive, err := txtar.ParseFile(path)
 	if err != nil {
 		t.Fatal(err)
@@ -72,5 +76,6 @@ func replay(t *testing.T, output, path string) (engine.Reply, *engine.Fault) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return w.end(code, recorded)
+	reply, fault := w.end(code, recorded)
+	return reply, fault, code
 }
