@@ -63,7 +63,7 @@ func (p *page) word(v any) styled {
 	switch fmt.Sprint(v) {
 	case "verified", "answered", "ok":
 		return p.in(good, v)
-	case "", "running", "queued", "planned":
+	case "", "running", "planned":
 		return styled(plain(v))
 	case "parked", "interrupted", "cancelled", "no_change", "gave_up":
 		return p.in(wary, v)

@@ -33,7 +33,7 @@ func (a *app) diffCommand() *cobra.Command {
 		Example: "  belay diff last\n  belay diff last --attempt 2\n  belay diff last | git apply",
 		Args:    needs(runArgument),
 		RunE: a.withRun(func(ctx context.Context, st *run.Store, s *run.State) error {
-			c, err := s.Candidate(attempt)
+			c, err := st.Candidate(s, attempt)
 			if err != nil {
 				return err
 			}
@@ -112,7 +112,7 @@ it merges three-way, or refuses and changes nothing. Your index and stash are le
 }
 
 func applyCandidate(ctx context.Context, st *run.Store, s *run.State, o applyOptions) (applyResult, error) {
-	c, err := s.Candidate(o.attempt)
+	c, err := st.Candidate(s, o.attempt)
 	if err != nil {
 		return applyResult{}, err
 	}

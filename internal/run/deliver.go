@@ -63,9 +63,12 @@ type Candidate struct {
 	Verdict policy.Verdict
 }
 
-// Candidate is the tree of attempt n. With n zero it is the verified tree, else
+// Candidate is the tree of a run's attempt n. With n zero it is the verified tree, else
 // the tests that await approval, else the closest attempt's.
-func (s *State) Candidate(n int) (Candidate, error) {
+func (st *Store) Candidate(s *State, n int) (Candidate, error) {
+	if err := st.Whole(s); err != nil && (s.Delivered == nil || n != 0 && n != s.openTry().N) {
+		return Candidate{}, err
+	}
 	attempts := s.Attempts()
 	try := s.Closest()
 	switch {

@@ -31,19 +31,15 @@ var eventKinds = map[string]event{
 	"delivered": (*Delivered)(nil), "advised": (*Advised)(nil),
 }
 
-// Requested opens a run. A queued one waits for a worker.
+// Requested opens a run.
 type Requested struct {
-	Spec   Spec `json:"spec"`
-	Queued bool `json:"queued,omitempty"`
+	Spec Spec `json:"spec"`
 	// Frozen is the contract of a run that inherits one.
 	Frozen *Frozen `json:"frozen,omitempty"`
 }
 
 func (e *Requested) apply(s *State) {
 	s.Spec, s.Created, s.Clock, s.Status = e.Spec, s.Updated, s.Updated, Running
-	if e.Queued {
-		s.Status = Queued
-	}
 	if e.Frozen != nil {
 		e.Frozen.apply(s)
 	}

@@ -77,6 +77,9 @@ func (st *Store) engines(spec Spec) (config.Config, engine.Set, error) {
 
 // Env opens a run's repository and sandbox, as its checker has them. The caller closes the Ground.
 func (st *Store) Env(ctx context.Context, s *State) (checker.Env, error) {
+	if err := st.Whole(s); err != nil && s.Contract != nil {
+		return checker.Env{}, err
+	}
 	cfg, set, err := st.engines(s.Spec)
 	if err != nil {
 		return checker.Env{}, err

@@ -85,7 +85,7 @@ func (st *Store) Prepare(ctx context.Context, req Request) (Spec, error) {
 	if spec.Origin, err = repo.Snapshot(ctx); err != nil {
 		return spec, err
 	}
-	if err := spec.settleTerms(ctx, repo, req, cfg); err != nil {
+	if err := spec.settleTerms(repo, req, cfg); err != nil {
 		return spec, err
 	}
 	if spec.Dir == filepath.Join(repo.Root, repo.Subdir) {
@@ -120,7 +120,7 @@ func (req Request) validate() error {
 
 // settleTerms finds the commands. Those that the user did not type run in the
 // folder that they came from, so that belay works from anywhere in a project.
-func (spec *Spec) settleTerms(ctx context.Context, repo *workspace.Repo, req Request, cfg config.Config) error {
+func (spec *Spec) settleTerms(repo *workspace.Repo, req Request, cfg config.Config) error {
 	stored, dir, err := config.LoadProject(repo.Root, spec.Dir, cfg.Project)
 	if err != nil {
 		return err
@@ -132,7 +132,7 @@ func (spec *Spec) settleTerms(ctx context.Context, repo *workspace.Repo, req Req
 		spec.Dir = cmp.Or(dir, spec.Dir)
 		spec.notice("verifying with `%s`, from %s", p.Verify, map[bool]string{true: config.ProjectFile, false: cfg.Path}[dir != ""])
 	default:
-		p.Verify = spec.detectVerify(ctx, repo)
+		p.Verify = spec.detectVerify(repo)
 	}
 	spec.Ladder, spec.Services, spec.SuggestedTier = p.Rungs(), p.Services, p.SuggestedTier
 	spec.Terms = contract.Terms{Verify: p.Verify, Regression: p.Regression, Check: p.Check, Setup: p.Setup, Format: p.Format,
@@ -142,8 +142,8 @@ func (spec *Spec) settleTerms(ctx context.Context, repo *workspace.Repo, req Req
 	return nil
 }
 
-func (spec *Spec) detectVerify(ctx context.Context, repo *workspace.Repo) string {
-	files := repo.FS(ctx, spec.Origin)
+func (spec *Spec) detectVerify(repo *workspace.Repo) string {
+	files := os.DirFS(repo.Root) // the checkout and not its snapshot, since an ignored .venv tells which Python to use
 	for sub := repo.Subdir; ; sub = strings.TrimPrefix(path.Dir("/"+sub), "/") {
 		if command, why := runner.Detect(files, sub); command != "" {
 			spec.Dir = filepath.Join(repo.Root, sub)

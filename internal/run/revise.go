@@ -20,6 +20,9 @@ func (st *Store) Revise(ctx context.Context, name, note string, adjust func(*Spe
 	case parent.Delivered == nil:
 		return nil, refusal.Errorf("run %s is %s, and only a verified patch can be revised; `belay status %[1]s` gives the next step", parent.ID, parent.Status)
 	}
+	if err := st.Whole(parent); err != nil {
+		return nil, err
+	}
 	spec := parent.Spec
 	// The worker's own tree, since a regenerated snapshot in a candidate would count as tampering.
 	spec.Parent, spec.Start, spec.Apply, spec.Account, spec.Notices = parent.ID, parent.openTry().Worked.Tree, false, "", nil

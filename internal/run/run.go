@@ -1,6 +1,6 @@
 // Package run takes one task up the ladder. A run is its events: Step reads
-// them, does the next thing and appends what happened, and the foreground
-// command, resume and a fleet worker all loop over it.
+// them, does the next thing and appends what happened, and every command
+// that moves a run on loops over it.
 package run
 
 import (

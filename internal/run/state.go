@@ -22,7 +22,6 @@ type Status string
 
 // The statuses. Planned belongs to a dry run, which is never stored.
 const (
-	Queued      Status = "queued"
 	Running     Status = "running"
 	Interrupted Status = "interrupted"
 	Parked      Status = "parked"

@@ -6,10 +6,12 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"time"
 )
 
 // Digest is the SHA-256 of a blob, in hex.
@@ -22,11 +24,7 @@ func Sum(data []byte) Digest {
 }
 
 // Store is a folder of immutable blobs. Several processes may share one.
-type Store struct {
-	Dir string
-	// Fetch, if set, supplies a blob that another machine stored.
-	Fetch func(Digest) ([]byte, error)
-}
+type Store struct{ Dir string }
 
 // Path is where the blob lies once it is stored.
 func (s Store) Path(d Digest) string {
@@ -63,11 +61,6 @@ func (s Store) PutReader(r io.Reader) (Digest, error) {
 // Get returns a blob, after checking it against its digest.
 func (s Store) Get(d Digest) ([]byte, error) {
 	data, err := os.ReadFile(s.Path(d))
-	if os.IsNotExist(err) && s.Fetch != nil {
-		if data, err = s.Fetch(d); err == nil {
-			_, err = s.Put(data)
-		}
-	}
 	if err != nil {
 		return nil, err
 	}
@@ -75,4 +68,18 @@ func (s Store) Get(d Digest) ([]byte, error) {
 		return nil, fmt.Errorf("%s is damaged: its content does not match its name", s.Path(d))
 	}
 	return data, nil
+}
+
+// Sweep deletes each blob that is not to be kept and was stored before the given time.
+func (s Store) Sweep(keep map[Digest]bool, before time.Time) error {
+	entries, err := os.ReadDir(s.Dir)
+	if os.IsNotExist(err) {
+		return nil
+	}
+	for _, entry := range entries {
+		if info, gone := entry.Info(); gone == nil && !keep[Digest(entry.Name())] && info.ModTime().Before(before) {
+			err = errors.Join(err, os.Remove(filepath.Join(s.Dir, entry.Name())))
+		}
+	}
+	return err
 }

@@ -1,0 +1,39 @@
+package cli
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay/belay/internal/host/refusal"
+	"github.com/belay/belay/internal/host/text"
+	"github.com/belay/belay/internal/run"
+)
+
+func (a *app) gcCommand() *cobra.Command {
+	var days int
+	cmd := &cobra.Command{
+		Use:   "gc",
+		Short: "Free disk space, and keep every patch and receipt",
+		Long: `Delete idle workspaces and caches, and the logs, requests and unverified attempts of old
+finished runs. Runs that can still go on lose nothing, and every patch and receipt is kept.`,
+		Example: "  belay gc\n  belay gc --keep-days 0",
+		Args:    needs(),
+		RunE: a.withStore(func(ctx context.Context, st *run.Store, _ []string) error {
+			if days < 0 {
+				return refusal.Errorf("--keep-days is %d; give 0 or more", days)
+			}
+			done, err := st.Collect(ctx, time.Now().AddDate(0, 0, -days))
+			if err != nil {
+				return err
+			}
+			return a.print(done, func(p *page) {
+				p.line("freed %.1f MB and kept %.1f MB in %s; %s past %s", float64(done.FreedBytes)/1e6, float64(done.KeptBytes)/1e6,
+					st.Home, text.Count(done.Expired, "finished run"), text.Count(days, "day"))
+			})
+		}),
+	}
+	cmd.Flags().IntVar(&days, "keep-days", 14, "keep all of the runs that finished in the last `N` days")
+	return cmd
+}
