@@ -65,11 +65,14 @@ func (t *Tree) Export(dir string) ([]string, error) {
 	return written, nil
 }
 
+// fit cuts a field to a number of characters. It also replaces three hyphens,
+// at which the reference parser ends the front matter wherever they stand.
+func fit(value string, limit int) string {
+	runes := []rune(strings.ReplaceAll(value, "---", "—"))
+	return string(runes[:min(len(runes), limit)])
+}
+
 func (n *Node) export(top, placeKey, place string) error {
-	// The reference parser ends the front matter at three hyphens, wherever they are.
-	fit := func(value string, limit int) string {
-		return fmt.Sprintf("%.*s", limit, strings.ReplaceAll(value, "---", "—"))
-	}
 	h := header{Name: n.Name, Description: n.Description, License: fit(n.fields["license"], maxSkillSize),
 		Compatibility: fit(n.fields["compatibility"], 500), AllowedTools: fit(n.fields["allowed-tools"], maxSkillSize), Metadata: map[string]string{}}
 	if n.Manual && !strings.HasPrefix(h.Description, askFirst) {

@@ -43,10 +43,10 @@ func readFields(fields map[string]string, lines []string, top bool) {
 			size++
 		}
 		field := lines[:size]
-		if lines = lines[size:]; readYAML(fields, field, top) {
+		key, value, _ := strings.Cut(field[0], ":")
+		if lines = lines[size:]; readYAML(fields, append([]string{key + ": " + value}, field[1:]...), top) {
 			continue
 		}
-		key, value, _ := strings.Cut(field[0], ":")
 		if top && fieldKey(key) == "metadata" {
 			readFields(fields, field[1:], false)
 			continue
