@@ -43,7 +43,7 @@ func TestRecordedRuns(t *testing.T) {
 			case "plan-limit":
 				same(t, fault.Reset.IsZero(), false)
 			}
-			if code == stopped && (output == "gemini" || output == "copilot") {
+			if code == stopped && (name == "gemini/overloaded" || name == "gemini/rate-limit") {
 				same(t, reply.Estimated, true) // the recorder died with the program, before it could copy the journal
 				return
 			}
