@@ -39,7 +39,7 @@ func (p Projection) CanPrefill() bool {
 
 // CanCallTools reports whether the server takes tool definitions. Where it
 // does not, a loop describes its tools in the prompt.
-func (p Projection) CanCallTools() bool { return p.API.Tools == nil || *p.API.Tools }
+func (p Projection) CanCallTools() bool { return p.Tools == nil || *p.Tools }
 
 // validateAPI refuses a model API that could not be called at this effort.
 func (p Projection) validateAPI() error {
