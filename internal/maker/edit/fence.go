@@ -108,9 +108,9 @@ func (p *parser) opensInner(outer fence, i int, prose bool) (bool, error) {
 	secondOpens := j+1 < len(p.lines) && !blank(p.lines[j+1]) && p.nextFence(outer, j+1) > j+1
 	introduced := p.named(lead) != "" || strings.HasSuffix(lead, ":")
 	switch firstOpens := !blank(p.lines[i+1]); {
-	case secondOpens && !firstOpens, secondOpens && introduced && !(prose && blank(p.lines[i-1])):
+	case secondOpens && !firstOpens, secondOpens && introduced && (!prose || !blank(p.lines[i-1])):
 		return false, nil
-	case prose && firstOpens && !(secondOpens && introduced):
+	case prose && firstOpens && (!secondOpens || !introduced):
 		return true, nil
 	}
 	return false, errAmbiguousFence

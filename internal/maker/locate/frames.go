@@ -84,7 +84,7 @@ func (s *search) readFrames() {
 				found = append(found, f)
 			}
 		}
-		if len(found) > 1 && Language(found[0].path) == "python" && !(found[0].path == near && !isTest(near)) {
+		if len(found) > 1 && Language(found[0].path) == "python" && (found[0].path != near || isTest(near)) {
 			slices.Reverse(found) // Python prints the innermost call last
 		}
 		depth := 0
