@@ -23,6 +23,9 @@ type workload struct {
 	least, most float64
 }
 
+// steps is the length of each run.
+const steps = 200
+
 type tariff struct {
 	name string
 	policy.Price
@@ -62,11 +65,10 @@ func (c cache) usage(body string, price policy.Price) (u policy.Usage) {
 	return u
 }
 
-// reader is a scripted worker that reads real source for so many steps, the last of which fixes the bug.
+// reader is a scripted worker that reads real source at each step but the last, which fixes the bug.
 // It learns a fact at each step and keeps the latest twelve, and sends all that is new whenever a patch is due.
 type reader struct {
 	workload
-	steps  int
 	random *rand.Rand
 	unsent object
 }
@@ -74,9 +76,9 @@ type reader struct {
 func (r *reader) answer(call rig.Call) rig.Answer {
 	size := int(r.least * math.Pow(r.most/r.least, r.random.Float64()))
 	action := object{"tool": "bash", "command": fmt.Sprintf("tail -c +%d corpus.txt | head -c %d", 1+r.random.IntN(100_000), size)}
-	if call.N == r.steps {
+	if call.N == steps {
 		action["command"] = mend
-	} else if call.N > r.steps {
+	} else if call.N > steps {
 		action = object{"tool": "done"}
 	}
 	r.unsent[fmt.Sprint("place", call.N%12)] = fmt.Sprintf("step %d: this part closes idle connections and is not the cause", call.N)
@@ -84,7 +86,7 @@ func (r *reader) answer(call rig.Call) rig.Answer {
 	case gjson.Get(call.Body, "response_format").Exists() || strings.Contains(lastMessage(call), `"state_patch"`):
 		defer clear(r.unsent)
 		return transition(object{"facts": r.unsent, "next_action": fmt.Sprint("read the caller of part ", call.N)}, action)
-	case call.N > r.steps:
+	case call.N > steps:
 		return done
 	}
 	return bash(action["command"].(string))
@@ -93,7 +95,7 @@ func (r *reader) answer(call rig.Call) rig.Answer {
 // bill is the usage of each request of one run, counted from the bodies that the server received.
 type bill []policy.Usage
 
-func meter(t *testing.T, context string, steps int, w workload, p tariff) (b bill) {
+func meter(t *testing.T, context string, w workload, p tariff) (b bill) {
 	t.Helper()
 	u := newUser(t)
 	corpus, err := os.ReadFile(filepath.Join(strings.TrimSpace(u.Sh("go env GOROOT")), "src", "net", "http", "server.go"))
@@ -101,7 +103,7 @@ func meter(t *testing.T, context string, steps int, w workload, p tariff) (b bil
 		t.Fatal(err)
 	}
 	rig.Files{"corpus.txt": string(corpus)}.Write(t, u.Repo)
-	worker, held := &reader{w, steps, rand.New(rand.NewPCG(1, 2)), object{}}, cache{}
+	worker, held := &reader{w, rand.New(rand.NewPCG(1, 2)), object{}}, cache{}
 	model := rig.NewModel(t, func(call rig.Call) rig.Answer {
 		answer, usage := worker.answer(call), held.usage(call.Body, p.Price)
 		usage.Output = policy.EstimateTokens(len(answer.Text + answer.Tool + encode(answer.Arguments)))
@@ -138,8 +140,7 @@ func overCheaper(p tariff, auto, history, state bill) float64 {
 // A shorter run sends the first requests of a longer one, so one run of each context gives every length.
 func TestStateStaysFlatAndAutoCostsLittleMoreThanTheCheaperContext(t *testing.T) {
 	t.Parallel()
-	const steps = 200
-	history, state, auto := meter(t, "history", steps, mixed, paidWrites), meter(t, "state", steps, mixed, paidWrites), meter(t, "auto", steps, mixed, paidWrites)
+	history, state, auto := meter(t, "history", mixed, paidWrites), meter(t, "state", mixed, paidWrites), meter(t, "auto", mixed, paidWrites)
 	if early, late := state[:50].largest(), state[150:].largest(); late > early*11/10 {
 		t.Errorf("under state the longest prompt grew from %d tokens to %d", early, late)
 	}

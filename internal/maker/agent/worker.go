@@ -189,7 +189,7 @@ func (w *Worker) finish(said intent) Stop {
 
 // commit makes next the state. It is in the journal before any action runs.
 func (w *Worker) commit(next state.State) error {
-	if next.Notes.Equal(w.sigma.Notes) {
+	if next.Equal(w.sigma.Notes) {
 		return nil
 	}
 	w.sigma = next

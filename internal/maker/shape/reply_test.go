@@ -92,7 +92,7 @@ func TestEachOfSeveralCallsGetsItsOwnResult(t *testing.T) {
 
 func TestWithoutToolCallsAWorkerActsInFences(t *testing.T) {
 	a := newAttempt(t, nil)
-	a.Worker.API.Tools, a.Worker.Window = new(false), 8192
+	a.Worker.Tools, a.Worker.Window = new(false), 8192
 	for _, s := range []policy.Shape{policy.Bounded, policy.Thin} {
 		a.says(text("```bash\ncat > notes.md <<'END'\n```\nx\n```\nEND\ncat notes.md\n```"), text("Here it is:\n```\none ok\n```"),
 			text("code.txt\n<<<<<<< SEARCH\nBUG\n=======\nok\n>>>>>>> REPLACE"), text("DONE"))

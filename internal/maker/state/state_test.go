@@ -165,7 +165,7 @@ func TestAnySequenceOfPatchesKeepsTheStateValid(t *testing.T) {
 				continue
 			}
 			var want Notes
-			if err := json.Unmarshal(encode(reference(decoded(t, encode(s.Notes)), decoded(t, raw))), &want); err != nil || !next.Notes.Equal(want) {
+			if err := json.Unmarshal(encode(reference(decoded(t, encode(s.Notes)), decoded(t, raw))), &want); err != nil || !next.Equal(want) {
 				t.Fatalf("got %s, want %s (%v)", encode(next.Notes), encode(want), err)
 			}
 			if again, err := next.Apply(raw, MaxBytes); err != nil || again.String() != next.String() {
@@ -176,7 +176,7 @@ func TestAnySequenceOfPatchesKeepsTheStateValid(t *testing.T) {
 			}
 			next.Notes = want
 			s = next.Acted(i+1, "bash x", []string{strings.Repeat("dir/", 500)}).Routed([]string{"core"}, strings.Repeat("guide ", 2000))
-			if s.Size() > MaxBytes || !s.Notes.Equal(want) {
+			if s.Size() > MaxBytes || !s.Equal(want) {
 				t.Fatalf("the host's part took Σ to %d bytes, or changed the notes", s.Size())
 			}
 		}
