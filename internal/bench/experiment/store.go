@@ -1,0 +1,169 @@
+package experiment
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/belay/belay/internal/host/blob"
+	"github.com/belay/belay/internal/host/refusal"
+)
+
+// Experiment is a frozen experiment with its results so far.
+type Experiment struct {
+	ID      string    `json:"id"`
+	Created time.Time `json:"created"`
+	Frozen
+	// Results holds the latest result of each finished trial, in the order of Trials.
+	Results []Result `json:"-"`
+	// Dir is where it is stored.
+	Dir string `json:"-"`
+}
+
+const frozenFile = "experiment.json"
+
+func root(home string) string { return filepath.Join(home, "bench", "experiments") }
+
+// TreeDir is the folder of a frozen skill tree, which skill.Load reads.
+func TreeDir(home string, tree blob.Digest) string {
+	return filepath.Join(home, "bench", "trees", string(tree[len(tree)-16:]))
+}
+
+// Open stores an experiment, or returns the one with the same digest and its results.
+func Open(home string, f Frozen) (*Experiment, error) {
+	dir := filepath.Join(root(home), f.ID())
+	err := create(filepath.Join(dir, frozenFile), Experiment{ID: f.ID(), Created: time.Now(), Frozen: f})
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, err
+	}
+	return read(dir)
+}
+
+// Record stores a result. It never replaces one, and leaves e.Results as it is.
+func (e *Experiment) Record(r Result) error {
+	return create(filepath.Join(e.Dir, "results", e.RunID(r.Trial, r.Retry)+".json"), r)
+}
+
+// RunID is the id of a trial's run. It is derived, so that a resumed experiment finds its runs.
+func (e *Experiment) RunID(t Trial, retry int) string {
+	digest := Digest([]any{e.ID, t, retry})
+	return string(digest[len(digest)-14:])
+}
+
+// create writes a file whole or not at all, and fails if it exists.
+func create(path string, v any) error {
+	data, err := json.MarshalIndent(v, "", "  ")
+	if err = cmp.Or(err, os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
+		return err
+	}
+	draft, err := os.CreateTemp(filepath.Dir(path), "draft-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name())
+	_, err = draft.Write(data)
+	if err = errors.Join(err, draft.Sync(), draft.Close()); err != nil {
+		return err
+	}
+	return os.Link(draft.Name(), path)
+}
+
+func decode(path string, v any) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(data, v); err != nil {
+		return refusal.Errorf("%s is damaged (%w); restore it or remove it", path, err)
+	}
+	return nil
+}
+
+func read(dir string) (*Experiment, error) {
+	e := &Experiment{Dir: dir}
+	if err := decode(filepath.Join(dir, frozenFile), e); err != nil {
+		return nil, err
+	}
+	switch {
+	case e.Version > Version:
+		return nil, refusal.Errorf("a newer belay wrote the experiment in %s; upgrade belay", dir)
+	case e.Frozen.ID() != filepath.Base(dir):
+		return nil, refusal.Errorf("the experiment in %s was edited after it was frozen; restore it or remove its folder", dir)
+	}
+	return e, e.Reload()
+}
+
+// Reload reads the results again.
+func (e *Experiment) Reload() error {
+	e.Results = nil
+	for _, trial := range e.Trials() {
+		var latest *Result
+		for retry := 0; ; retry++ {
+			r := new(Result)
+			if err := decode(filepath.Join(e.Dir, "results", e.RunID(trial, retry)+".json"), r); errors.Is(err, fs.ErrNotExist) {
+				break
+			} else if err != nil {
+				return err
+			}
+			latest = r
+		}
+		if latest != nil {
+			e.Results = append(e.Results, *latest)
+		}
+	}
+	return nil
+}
+
+// List returns every stored experiment with its results, newest first.
+func List(home string) ([]*Experiment, error) {
+	entries, err := os.ReadDir(root(home))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	var all []*Experiment
+	for _, entry := range entries {
+		if !entry.IsDir() {
+			continue
+		}
+		if e, err := read(filepath.Join(root(home), entry.Name())); err == nil {
+			all = append(all, e)
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	slices.SortFunc(all, func(a, b *Experiment) int { return b.Created.Compare(a.Created) })
+	return all, nil
+}
+
+// Load finds an experiment by the start of its id, or else the newest of that name or design. "last" is the newest of all.
+func Load(home, name string) (*Experiment, error) {
+	all, err := List(home)
+	if err != nil {
+		return nil, err
+	}
+	if len(all) == 0 {
+		return nil, refusal.Errorf("there is no experiment yet; `belay bench mine` finds cases, and `belay bench run` runs them")
+	}
+	var byID []*Experiment
+	var known []string
+	for _, e := range all {
+		if name == "last" || strings.EqualFold(name, e.Name) || strings.EqualFold(name, string(e.Design)) {
+			return e, nil
+		}
+		if strings.HasPrefix(e.ID, strings.ToLower(name)) {
+			byID = append(byID, e)
+		}
+		known = append(known, fmt.Sprintf("%s (%s, %s)", e.ID, e.Name, e.Design))
+	}
+	if len(byID) != 1 {
+		return nil, refusal.Errorf("%q names no single experiment; use one of: %s", name, strings.Join(known[:min(len(known), 10)], ", "))
+	}
+	return byID[0], nil
+}

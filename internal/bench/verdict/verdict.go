@@ -1,0 +1,162 @@
+// Package verdict owns what an experiment's results allow one to say: rates
+// with intervals, paired comparisons, quality gates, and only then claims.
+package verdict
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/belay/belay/internal/bench/experiment"
+	"github.com/belay/belay/internal/policy"
+)
+
+const (
+	// LeastN and LeastCases are the repetitions and the decided cases that a verdict needs.
+	LeastN     = 3
+	LeastCases = 3
+	// alpha is the chance of any false claim in one report.
+	alpha = 0.05
+)
+
+// Status is what can be said of an arm.
+type Status string
+
+// The statuses. Only Passed and Failed are verdicts.
+const (
+	Exploratory Status = "exploratory"
+	// Incomplete says that trials remain, or that too few were determinate.
+	Incomplete Status = "incomplete"
+	Passed     Status = "passed"
+	Failed     Status = "failed"
+)
+
+// Measure is the unit of cost in a report.
+type Measure string
+
+// The measures. Where no trial cost money, tokens stand in, and where none were counted, time does.
+const (
+	Dollars Measure = "usd"
+	Tokens  Measure = "tokens"
+	Seconds Measure = "seconds"
+)
+
+func (m Measure) of(r experiment.Result) float64 {
+	return map[Measure]float64{Dollars: r.CostUSD, Tokens: float64(r.Usage.Prompt() + r.Usage.Output), Seconds: r.Seconds}[m]
+}
+
+// Report is an experiment's findings. Its JSON is a promise to scripts.
+type Report struct {
+	ID          string            `json:"id"`
+	Name        string            `json:"name"`
+	Design      experiment.Design `json:"design"`
+	N           int               `json:"n"`
+	Margin      float64           `json:"margin"`
+	Cases       int               `json:"cases"`
+	Trials      int               `json:"trials"`
+	Finished    int               `json:"finished"`
+	Exploratory bool              `json:"exploratory"`
+	CostUSD     float64           `json:"cost_usd"`
+	Estimated   bool              `json:"cost_estimated,omitempty"`
+	Measure     Measure           `json:"measure"`
+
+	Arms        []Arm               `json:"arms"`
+	Comparisons []Comparison        `json:"comparisons"`
+	Results     []experiment.Result `json:"results"`
+}
+
+// Arm is one arm's figures, gates and status.
+type Arm struct {
+	experiment.Arm
+	Status        Status `json:"status"`
+	Gates         []Gate `json:"gates"`
+	Solved        int    `json:"solved"`
+	Failed        int    `json:"failed"`
+	Indeterminate int    `json:"indeterminate"`
+	// Rate is the mean of the cases' solve rates, and Cost the mean of their cost for one trial, in the report's measure.
+	Rate    Interval            `json:"rate"`
+	Cost    Interval            `json:"cost"`
+	Seconds float64             `json:"seconds"`
+	Usage   policy.Usage        `json:"usage"`
+	Classes map[string]Interval `json:"classes,omitempty"`
+
+	results []experiment.Result
+	// rates and costs hold each decided case's mean.
+	rates, costs map[string]float64
+	complete     bool
+}
+
+// Judge works out all that the results so far support.
+func Judge(e *experiment.Experiment) Report {
+	r := Report{ID: e.ID, Name: e.Name, Design: e.Design, N: e.N, Margin: e.Margin, Cases: len(e.Cases), Finished: len(e.Results),
+		Exploratory: e.N < LeastN, Measure: Seconds, Comparisons: []Comparison{}, Results: append([]experiment.Result{}, e.Results...)}
+	planned, byArm := map[string]int{}, map[string][]experiment.Result{}
+	for _, trial := range e.Trials() {
+		planned[trial.Arm]++
+		r.Trials++
+	}
+	counted, decided := 0, 0
+	for _, result := range e.Results {
+		byArm[result.Arm] = append(byArm[result.Arm], result)
+		r.CostUSD, r.Estimated = r.CostUSD+result.CostUSD, r.Estimated || result.Estimated
+		if result.Outcome.Determinate() {
+			decided++
+			counted += min(1, result.Usage.Prompt())
+		}
+	}
+	if r.CostUSD > 0 {
+		r.Measure = Dollars
+	} else if counted > 0 && counted == decided {
+		r.Measure = Tokens
+	}
+	for _, arm := range e.Arms {
+		r.Arms = append(r.Arms, tally(arm, byArm[arm.Name], planned[arm.Name], r.Measure))
+	}
+	r.compare()
+	return r
+}
+
+func tally(arm experiment.Arm, results []experiment.Result, planned int, measure Measure) Arm {
+	a := Arm{Arm: arm, results: results, rates: map[string]float64{}, costs: map[string]float64{}, Classes: map[string]Interval{}}
+	solves, costs, class := map[string][]float64{}, map[string][]float64{}, map[string]string{}
+	var seconds []float64
+	for _, r := range results {
+		solved := 0.0
+		switch r.Outcome {
+		case experiment.Solved:
+			a.Solved, solved = a.Solved+1, 1
+		case experiment.Failed:
+			a.Failed++
+		case experiment.Indeterminate:
+			a.Indeterminate++
+		}
+		if r.Outcome.Determinate() {
+			solves[r.Case], costs[r.Case] = append(solves[r.Case], solved), append(costs[r.Case], measure.of(r))
+			class[r.Case], seconds, a.Usage = r.Class, append(seconds, r.Seconds), a.Usage.Add(r.Usage)
+		}
+	}
+	var rates, spent []float64
+	byClass := map[string][]float64{}
+	for _, name := range slices.Sorted(maps.Keys(solves)) {
+		a.rates[name], a.costs[name] = mean(solves[name]), mean(costs[name])
+		rates, spent = append(rates, a.rates[name]), append(spent, a.costs[name])
+		key := cmp.Or(class[name], "unclassed")
+		byClass[key] = append(byClass[key], a.rates[name])
+	}
+	for name, rates := range byClass {
+		a.Classes[name] = rate(rates)
+	}
+	a.Rate, a.Seconds = rate(rates), mean(seconds)
+	a.Cost = resampled(len(spent), func(picked []int) float64 { return meanOf(spent, picked) })
+	// An arm that loses many trials may be losing the hard ones.
+	a.complete = len(results) == planned && len(rates) >= LeastCases && a.Indeterminate*5 <= planned
+	return a
+}
+
+// Arm finds an arm by name. An unknown one has no status.
+func (r Report) Arm(name string) Arm {
+	if i := slices.IndexFunc(r.Arms, func(a Arm) bool { return a.Name == name }); i >= 0 {
+		return r.Arms[i]
+	}
+	return Arm{}
+}
