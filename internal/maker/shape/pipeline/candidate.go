@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"go/format"
 	"io/fs"
 	"regexp"
 	"slices"
@@ -116,10 +117,15 @@ func (s *step) measure(ctx context.Context, c candidate) (candidate, error) {
 	return c, nil
 }
 
-// essenceOf ignores comments and blank lines, unless they may be what the check or the user objects to.
+// essenceOf ignores comments, blank lines and Go's spacing, unless they may be what the check or the user objects to.
 func (s *step) essenceOf(source []byte) string {
 	kept := string(source)
 	if (s.TestFile != "" || s.Target.Symbol.Func && len(s.found.Failures) > 0 && s.found.Failures[0].File != "") && !s.diagnosed() {
+		if locate.Language(s.Target.Path) == "go" {
+			if formatted, err := format.Source(source); err == nil {
+				source = formatted
+			}
+		}
 		kept = strings.Join(slices.DeleteFunc(locate.Code(s.Target.Path, source), func(line string) bool { return line == "" }), "\n")
 	}
 	return digest(string(s.tree) + s.Target.Path + "\x00" + kept)

@@ -118,6 +118,16 @@ func TestAModelThatRunsOnIsStopped(t *testing.T) {
 	}
 }
 
+// SmolLM2-1.7B gave a Go function back with spaces for tabs and a space before a semicolon.
+func TestARespacedEchoIsAnEcho(t *testing.T) {
+	s := step{attempt: &attempt{}, plan: plan{Target: target{Path: "m.go"}, TestFile: "m_test.go"}}
+	essence := func(body string) string { return s.essenceOf([]byte("package p\n\nfunc F() {\n" + body + "\n}\n")) }
+	was := essence("\tfor i := 0; i < 1; i++ {\n\t}")
+	if essence("    for i := 0; i < 1 ; i++ {\n    }") != was || essence("\tfor i := 0; i < 2; i++ {\n\t}") == was {
+		t.Error("want spacing ignored, and nothing else")
+	}
+}
+
 func TestNoPrefillEndsInSpace(t *testing.T) {
 	long := "def f():  \n" + strings.Repeat("    x = 1\n", 500)
 	for _, v := range []view{viewOf("m.py", classes, "B.f"), viewOf("m.go", goFile, "G"), viewOf("m.py", long, "f"), viewOf("m.py", long, "g"), viewOf("R.md", "x\n", "")} {
