@@ -171,10 +171,10 @@ func (c counter) exit(r runner.Result, t *tally) {
 
 func testFailure(id string, test runner.Test) Failure {
 	f := Failure{Test: id, File: test.File, Message: test.Message, Output: test.Output}
-	switch {
-	case test.Status == runner.Missing:
+	switch test.Status {
+	case runner.Missing:
 		f.Message = missing
-	case test.Status == runner.Skipped:
+	case runner.Skipped:
 		f.Message = "was skipped, which is not a pass"
 	default:
 		f.Message = located(test.File, test.Line, cmp.Or(f.Message, "failed"))

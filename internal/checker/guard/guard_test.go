@@ -39,8 +39,8 @@ func (files tree) base() guard.Base {
 
 type failer interface{ Fatal(...any) }
 
-func (files tree) guard(t failer, command string, protect ...string) *guard.Guard {
-	rules, err := guard.Derive(files.base(), "", []string{command}, protect)
+func (files tree) guard(t failer, command string) *guard.Guard {
+	rules, err := guard.Derive(files.base(), "", []string{command}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -25,7 +25,8 @@ func lexRust(src string) (tokens []token) {
 		}
 		return len(src)
 	}
-	for i, end := 0, 0; i < len(src); i = end {
+	var end int
+	for i := 0; i < len(src); i = end {
 		rest := src[i:]
 		switch raw := rawString().FindStringSubmatch(rest); {
 		case strings.ContainsRune(" \t\r\n", rune(rest[0])):
