@@ -1,7 +1,7 @@
 version: "2"
 run:
   timeout: 20m
-  build-tags: [conformance, measure, fleet]
+  build-tags: [conformance, measure]
   allow-serial-runners: true
 linters:
   default: standard

@@ -15,14 +15,15 @@ setup: ## Install the sandbox and the test runners that the tests drive.
 test: setup build ## Run every test that needs no big download.
 	go test -count=1 -timeout 40m ./...
 
-lint: ## Run go vet, golangci-lint and shellcheck, and compile for macOS.
+lint: setup ## Lint and type-check all code, and compile for macOS.
 	scripts/lint.sh
 
 demo: build ## Fix a bug in an example project with a real local model.
 	scripts/demo.sh
 
-conformance: setup build ## Install six real agent programs and run each through belay.
+conformance: setup build ## Run six real agent programs through belay, and the cheats under the slow runners.
 	scripts/conformance.sh
+	go test -count=1 -timeout 30m -tags conformance ./test/cheats
 
 scaffolds: build ## Compare the shapes and their peers on a real model. Takes hours, and resumes.
 	scripts/scaffolds.sh $(ARGS)

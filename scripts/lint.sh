@@ -14,7 +14,15 @@ if ! command -v shellcheck >/dev/null; then
   "${as_root[@]}" apt-get install -y -qq shellcheck
 fi
 
-go vet -tags conformance,measure,fleet ./...
+go vet -tags conformance,measure ./...
 GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/belay
 golangci-lint run ./...
-git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck -x
+
+hooks=internal/checker/runner/hooks
+git ls-files -z '*.sh' .ci/run $hooks/exec | xargs -0 shellcheck -x
+ruff check --quiet --no-cache $hooks/python examples
+mypy --strict --no-error-summary --cache-dir .cache/mypy $hooks/python/*.py examples/shipping/shipping.py
+# A node:test reporter must be a generator, also one that yields nothing.
+oxlint --deny-warnings --allow require-yield $hooks/js
+tsc --noEmit --allowJs --checkJs --strict --skipLibCheck --module nodenext \
+  --typeRoots .cache/runners/node/node_modules/@types --types node $hooks/js/*.cjs

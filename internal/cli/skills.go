@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"io/fs"
 	"os"
 	"slices"
 
@@ -59,15 +58,15 @@ func (a *app) loadSkills(ctx context.Context, dir string) (*skill.Tree, error) {
 	if dir = cmp.Or(dir, cfg.Skills); dir == run.NoSkills {
 		return nil, refusal.Errorf("skills are set to %q, so there is no tree; name a folder with --skills", dir)
 	}
-	var files fs.FS
-	if repo, err := workspace.Open(ctx, ".", home); err == nil {
-		tree, err := repo.Snapshot(ctx)
-		if err != nil {
-			return nil, err
-		}
-		files = repo.FS(ctx, tree)
+	repo, err := workspace.Open(ctx, ".", home)
+	if err != nil {
+		return skill.Load(nil, dir)
 	}
-	return skill.Load(files, dir)
+	snapshot, err := repo.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return run.LoadSkills(ctx, repo, snapshot, dir)
 }
 
 // skillView is a node as "skills tree --json" prints it.

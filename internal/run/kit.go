@@ -116,12 +116,17 @@ func (k *kit) project(name string, effort policy.Effort) (engine.Projection, err
 	return d.At(effort), nil
 }
 
-// loadSkills returns nil when no skill is to be loaded.
-func loadSkills(ctx context.Context, repo *workspace.Repo, base workspace.Tree, dir string) (*skill.Tree, error) {
+// LoadSkills loads the tree that a run on base would have, or nil under NoSkills.
+func LoadSkills(ctx context.Context, repo *workspace.Repo, base workspace.Tree, dir string) (*skill.Tree, error) {
 	if dir == NoSkills {
 		return nil, nil
 	}
-	return skill.Load(repo.FS(ctx, base), dir)
+	files := repo.FS(ctx, base)
+	tree, err := skill.Load(files, dir)
+	if err == nil && dir == "" {
+		tree.NoteIgnored(os.DirFS(repo.Root), files)
+	}
+	return tree, err
 }
 
 // maxRules bounds the repository's instructions. A shape cuts them further to fit its model.

@@ -176,7 +176,7 @@ func (spec *Spec) settlePaths(req Request, cfg config.Config) error {
 
 // settleSkills finds a bad tree or mode before any spend. Only a mode that ends in an answer can do without a verify command.
 func (spec *Spec) settleSkills(ctx context.Context, repo *workspace.Repo) error {
-	tree, err := loadSkills(ctx, repo, spec.Origin, spec.Skills)
+	tree, err := LoadSkills(ctx, repo, spec.Origin, spec.Skills)
 	if err != nil {
 		return err
 	}

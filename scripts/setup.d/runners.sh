@@ -3,7 +3,7 @@
 set -eu
 
 python_tools='pytest==9.2.0 pytest-xdist==3.9.0 ruff==0.17.8 mypy==2.5.0'
-node_tools='jest@30.5.2 vitest@4.1.12 mocha@12.0.3 typescript@7.1.2'
+node_tools='jest@30.5.2 vitest@4.1.12 mocha@12.0.3 typescript@7.1.2 oxlint@1.99.0'
 pom=internal/checker/runner/testdata/maven/pom.xml
 top=$PWD/.cache/runners
 bin=$PWD/.cache/tools/bin
@@ -44,4 +44,6 @@ once maven "$(cksum <"$pom")"
 for tool in pytest ruff mypy; do
 	ln -sf "$top/python/bin/$tool" "$bin/$tool"
 done
-ln -sf "$top/node/node_modules/.bin/tsc" "$bin/tsc"
+for tool in tsc oxlint; do
+	ln -sf "$top/node/node_modules/.bin/$tool" "$bin/$tool"
+done

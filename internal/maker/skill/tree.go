@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -88,6 +89,22 @@ func (n *Node) Walk(visit func(*Node)) {
 	}
 }
 
+// repoFolders are where agents look for a repository's own skills.
+var repoFolders = []string{".agents/skills", ".claude/skills"}
+
+// NoteIgnored reports the skills that a checkout holds and its snapshot lacks, because git ignores them.
+func (t *Tree) NoteIgnored(checkout, snapshot fs.FS) {
+	for _, dir := range repoFolders {
+		files, _ := fs.Glob(checkout, dir+"/*/"+skillFile) // the pattern is valid
+		for _, file := range files {
+			folder := path.Dir(file)
+			if _, err := fs.Lstat(snapshot, folder); err != nil {
+				t.Notes = append(t.Notes, Note{folder, "git ignores it, so it is not in the frozen base; track it, or name its folder with --skills", true})
+			}
+		}
+	}
+}
+
 // Load reads the tree in dir, or the default tree if dir is "". A dir of
 // skills that has no root of its own goes under the default root. So do the
 // skills of repo, which may be nil. A fault in one skill is a note, not an error.
@@ -101,7 +118,7 @@ func Load(repo fs.FS, dir string) (*Tree, error) {
 		root = l.find(source{builtin, "(built in)"}, ".")[0]
 	}
 	if repo != nil {
-		for _, dir := range []string{".agents/skills", ".claude/skills"} {
+		for _, dir := range repoFolders {
 			if _, err := fs.Lstat(repo, dir); err == nil {
 				loose = append(loose, l.follow(source{FS: repo}, dir, dir, nil)...)
 			}
