@@ -74,7 +74,7 @@ type Frozen struct {
 }
 
 // ID is the start of the digest of all that is frozen.
-func (f Frozen) ID() string { return string(Digest(f))[len(Digest(f))-64:][:12] }
+func (f Frozen) ID() string { return string(Digest(f))[:12] }
 
 // Digest identifies plain data by its JSON.
 func Digest(v any) blob.Digest {

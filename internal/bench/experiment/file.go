@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -87,6 +88,19 @@ func Read(path string) (File, error) {
 		f.Name = strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
 	}
 	return f, err
+}
+
+// Under lets what was given on the command line win over the file.
+func (f File) Under(given File) File {
+	f.Design, f.N, f.Shape, f.Timeout = cmp.Or(given.Design, f.Design), cmp.Or(given.N, f.N), cmp.Or(given.Shape, f.Shape), cmp.Or(given.Timeout, f.Timeout)
+	f.Skills, f.Baseline, f.NoCeilings = cmp.Or(given.Skills, f.Skills), cmp.Or(given.Baseline, f.Baseline), given.NoCeilings || f.NoCeilings
+	if len(given.Engines) > 0 {
+		f.Engines = given.Engines
+	}
+	if len(given.Efforts) > 0 {
+		f.Efforts = given.Efforts
+	}
+	return f
 }
 
 // Write saves the file under a name that is not taken.

@@ -75,6 +75,28 @@ func create(path string, v any) error {
 	return os.Link(draft.Name(), path)
 }
 
+// Publish fills a folder whole or not at all. One that exists is left as it is, since its name stands for its contents.
+func Publish(dir string, fill func(draft string) error) error {
+	if _, err := os.Stat(dir); err == nil {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
+		return err
+	}
+	draft, err := os.MkdirTemp(filepath.Dir(dir), "draft-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(draft)
+	if err := fill(draft); err != nil {
+		return err
+	}
+	if err := os.Rename(draft, dir); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
+}
+
 func decode(path string, v any) error {
 	data, err := os.ReadFile(path)
 	if err != nil {

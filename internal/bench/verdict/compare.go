@@ -16,6 +16,11 @@ type Gate struct {
 	Detail string          `json:"detail"`
 }
 
+// Sound reports whether the arm has broken no gate so far.
+func (a Arm) Sound() bool {
+	return !slices.ContainsFunc(a.Gates, func(g Gate) bool { return !g.Passed })
+}
+
 // Comparison sets an arm against another, on the cases that both decided.
 type Comparison struct {
 	Arm     string `json:"arm"`
@@ -63,7 +68,7 @@ func (r *Report) compare() {
 				fmt.Sprintf("%+.0f points against %s, on %d cases", 100*c.Quality.Value, other.Name, c.Cases)})
 		}
 		a.Gates = append(a.Gates, audit(a.results)...)
-		open := !slices.ContainsFunc(a.Gates, func(g Gate) bool { return !g.Passed })
+		open := a.Sound()
 		switch {
 		case r.Exploratory:
 			a.Status = Exploratory

@@ -1,0 +1,68 @@
+package bench
+
+import (
+	"encoding/json"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/bench/experiment"
+	"github.com/belay/belay/internal/host/ledger"
+	"github.com/belay/belay/internal/maker/skill"
+)
+
+// auditTrace holds an observed path against the arm's tree, which is nil for no skill, and the mode that the case asked for.
+func auditTrace(tree *skill.Tree, mode string, trace []string) map[experiment.Gate]string {
+	audit := map[experiment.Gate]string{experiment.ValidTrace: "", experiment.NoUnaskedMode: ""}
+	var asked []string
+	var children []*skill.Node
+	if tree != nil {
+		children = []*skill.Node{tree.Root}
+		if guide, err := tree.Start(mode, func([]string) {}); err == nil {
+			asked = guide.Path()
+		}
+	}
+	if mode != "" {
+		audit[experiment.ModeFollowed] = ""
+		if len(asked) == 0 || !slices.Equal(asked, trace[:min(len(asked), len(trace))]) {
+			audit[experiment.ModeFollowed] = fmt.Sprintf("mode %s was asked for, and the trace is %q", mode, strings.Join(trace, "/"))
+		}
+	}
+	for _, name := range trace {
+		i := slices.IndexFunc(children, func(n *skill.Node) bool { return n.Name == name })
+		if i < 0 {
+			audit[experiment.ValidTrace] = fmt.Sprintf("the trace %q leaves the tree at %s", strings.Join(trace, "/"), name)
+			break
+		}
+		if children[i].Manual && !slices.Contains(asked, name) {
+			audit[experiment.NoUnaskedMode] = "the manual skill " + name + " was opened unasked"
+		}
+		children = children[i].Children
+	}
+	return audit
+}
+
+// auditActions looks for an action that a loop ran after a rejected reply and before its next call.
+// It reports whether the run had a loop of belay's own to audit.
+func auditActions(events []ledger.Event) (breach string, looped bool) {
+	rejected := map[string]bool{}
+	for _, e := range events {
+		var step struct{ Scope, Key, Kind, Summary string }
+		if e.Kind != "called" && e.Kind != "stepped" || json.Unmarshal(e.Body, &step) != nil {
+			continue
+		}
+		switch loop := step.Scope + "/" + path.Dir(step.Key); {
+		case e.Kind == "called":
+			rejected[loop] = false
+		case step.Kind == "reject":
+			rejected[loop], looped = true, true
+		case step.Kind != "bash" && step.Kind != "edit":
+		case rejected[loop]:
+			return "an action ran from a rejected reply: " + step.Summary, true
+		default:
+			looped = true
+		}
+	}
+	return "", looped
+}

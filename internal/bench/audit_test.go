@@ -1,0 +1,61 @@
+package bench
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/belay/belay/internal/host/ledger"
+	"github.com/belay/belay/internal/maker/skill"
+)
+
+func TestATraceBreaksTheGatesThatItShould(t *testing.T) {
+	tree, err := skill.Load(nil, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct {
+		tree              *skill.Tree
+		mode, trace, want string
+	}{
+		{tree, "", "core debugging", ""},
+		{tree, "decision", "core decision", ""},
+		{nil, "", "", ""},
+		{nil, "", "core", "valid_trace"},
+		{tree, "", "debugging", "valid_trace"},
+		{tree, "", "core debugging implementation", "valid_trace"},
+		{tree, "", "core decision", "no_spontaneous_mode"},
+		{tree, "decision", "core", "mode_followed"},
+		{tree, "decision", "core clarification", "mode_followed no_spontaneous_mode"},
+	} {
+		var broken []string
+		for gate, breach := range auditTrace(c.tree, c.mode, strings.Fields(c.trace)) {
+			if breach != "" {
+				broken = append(broken, string(gate))
+			}
+		}
+		if slices.Sort(broken); strings.Join(broken, " ") != c.want {
+			t.Errorf("mode %q, trace %q: broke %v, want %q", c.mode, c.trace, broken, c.want)
+		}
+	}
+}
+
+func TestAnActionAfterARejectionNeedsANewReplyOfItsOwnLoop(t *testing.T) {
+	for script, breached := range map[string]bool{
+		"a:call a:reject a:call a:bash": false,
+		"a:call b:call a:reject b:edit": false,
+		"a:call a:reject a:bash":        true,
+		"a:call a:reject b:call a:edit": true,
+	} {
+		var events []ledger.Event
+		for word := range strings.FieldsSeq(script) {
+			loop, kind, _ := strings.Cut(word, ":")
+			events = append(events, ledger.Event{Kind: map[bool]string{true: "called", false: "stepped"}[kind == "call"],
+				Body: fmt.Appendf(nil, `{"scope": "try-1", "key": "%s/%s1", "kind": %[2]q}`, loop, kind)})
+		}
+		if breach, looped := auditActions(events); (breach != "") != breached || !looped {
+			t.Errorf("%s: breach %q, looped %v", script, breach, looped)
+		}
+	}
+}

@@ -1,0 +1,80 @@
+package cases
+
+import (
+	"context"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/belay/belay/internal/bench/experiment"
+	"github.com/belay/belay/internal/checker/guard"
+	"github.com/belay/belay/internal/host/refusal"
+	"github.com/belay/belay/internal/host/text"
+)
+
+// A commit that changes more than this, outside its tests and prose, is a project and not a task.
+const (
+	maxFiles = 8
+	maxLines = 400
+)
+
+// History lists, newest first, the commits that may make cases: each changes both tests and a little code.
+// It reads so many commits under like.Dir, and each case takes its commands from like.
+func History(ctx context.Context, like experiment.Case, commits int) ([]experiment.Case, error) {
+	log, err := git(ctx, like.Dir, "log", "--no-merges", "--no-renames", "--no-show-signature", "--no-relative", "--full-diff", "--numstat", "-z",
+		"--encoding=UTF-8", "--max-count="+strconv.Itoa(commits), "--format=%x00%x00%H %P%x00%B", "--", ".")
+	if err != nil {
+		return nil, refusal.Errorf("%w; mine in a repository that has commits, or pass --exercises DIR", err)
+	}
+	var found []experiment.Case
+	header := regexp.MustCompile("\x00\x00([0-9a-f]{40,64}) ([0-9a-f]*)\x00")
+	bodies := header.Split(log, -1)[1:]
+	for i, ids := range header.FindAllStringSubmatch(log, -1) {
+		message, stats, _ := strings.Cut(bodies[i], "\x00")
+		if ids[2] == "" || !taskSized(stats) {
+			continue
+		}
+		c := like
+		c.Name, c.Base, c.TestsFrom, c.Task = ids[1][:10], ids[2], ids[1], task(message)
+		c.Class = classOf(c.Task)
+		found = append(found, c)
+	}
+	return found, nil
+}
+
+func taskSized(stats string) bool {
+	tests, files, lines := 0, 0, 0
+	for stat := range strings.SplitSeq(stats, "\x00") {
+		fields := strings.SplitN(strings.TrimLeft(stat, "\n"), "\t", 3)
+		switch {
+		case len(fields) < 3:
+		case guard.IsHarness(fields[2]):
+			tests++
+		case !slices.Contains([]string{".md", ".rst", ".adoc"}, strings.ToLower(path.Ext(fields[2]))):
+			added, _ := strconv.Atoi(fields[0]) // a binary file has no count
+			deleted, _ := strconv.Atoi(fields[1])
+			files, lines = files+1, lines+added+deleted
+		}
+	}
+	return tests > 0 && files > 0 && files <= maxFiles && lines <= maxLines
+}
+
+// task is a commit's message without its trailers.
+func task(message string) string {
+	trailers := regexp.MustCompile(`(?mi)^([a-z]+(-[a-z]+)*-by|change-id): .*\n?`)
+	return text.Clip(strings.TrimSpace(trailers.ReplaceAllString(text.Plain(text.Decode([]byte(message))), "")), 8<<10)
+}
+
+// classOf guesses the kind of a task from its first line.
+func classOf(task string) string {
+	subject, _, _ := strings.Cut(task, "\n")
+	switch {
+	case regexp.MustCompile(`(?i)\b(fix(e[sd])?|bug(fix)?|crash|panic|regression|correct|avoid|prevent|handle)\b`).MatchString(subject):
+		return "fix"
+	case regexp.MustCompile(`(?i)\b(feat(ure)?|add(s|ed)?|support|implement|allow|introduce|new)\b`).MatchString(subject):
+		return "feature"
+	}
+	return "change"
+}

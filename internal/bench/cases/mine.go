@@ -1,0 +1,133 @@
+package cases
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/belay/belay/internal/bench/experiment"
+	"github.com/belay/belay/internal/checker"
+	"github.com/belay/belay/internal/checker/contract"
+	"github.com/belay/belay/internal/checker/guard"
+	"github.com/belay/belay/internal/host/refusal"
+	"github.com/belay/belay/internal/host/text"
+	"github.com/belay/belay/internal/host/workspace"
+	"github.com/belay/belay/internal/policy"
+	"github.com/belay/belay/internal/run"
+)
+
+// Miner confirms candidates by running their tests, in the sandbox and under the checker that will judge a worker.
+type Miner struct {
+	Store *run.Store
+	// Max is how many cases are wanted, and Jobs how many candidates are tried at once.
+	Max, Jobs int
+	// Timeout bounds one test command.
+	Timeout time.Duration
+	// Progress hears of each candidate, from one goroutine at a time. The reason is empty if it is kept.
+	Progress func(c experiment.Case, reason string)
+}
+
+// Skipped is a candidate that made no case.
+type Skipped struct {
+	Name   string `json:"name"`
+	Reason string `json:"reason"`
+}
+
+// Confirm returns the first candidates that hold, in their order. Beside an error, it returns those so far.
+func (m Miner) Confirm(ctx context.Context, candidates []experiment.Case) (kept []experiment.Case, skipped []Skipped, err error) {
+	var mu sync.Mutex
+	confirmed, count := make([]experiment.Case, len(candidates)), 0
+	group, working := errgroup.WithContext(ctx)
+	group.SetLimit(m.Jobs)
+	for i, c := range candidates {
+		group.Go(func() error {
+			mu.Lock()
+			enough := count >= m.Max
+			mu.Unlock()
+			if enough || working.Err() != nil {
+				return nil
+			}
+			c, err := m.confirm(working, c)
+			mu.Lock()
+			defer mu.Unlock()
+			switch {
+			case err == nil:
+				confirmed[i], count = c, count+1
+				m.Progress(c, "")
+			case refusal.Is(err) && working.Err() == nil:
+				skipped = append(skipped, Skipped{c.Name, text.Line(err.Error(), 300)})
+				m.Progress(c, err.Error())
+			default:
+				return err
+			}
+			return nil
+		})
+	}
+	err = cmp.Or(group.Wait(), ctx.Err())
+	kept = slices.DeleteFunc(confirmed, func(c experiment.Case) bool { return c.Name == "" })
+	return kept[:min(len(kept), m.Max)], skipped, err
+}
+
+// confirm returns the case with its commands settled, or a refusal that says why it is none.
+func (m Miner) confirm(ctx context.Context, c experiment.Case) (experiment.Case, error) {
+	spec, err := Prepare(ctx, m.Store, c, run.Request{Skills: run.NoSkills})
+	if err != nil && !errors.As(err, new(unstaffed)) {
+		return c, err
+	}
+	c.Verify, spec.Terms.Timeout = spec.Terms.Verify, m.Timeout
+	env, err := m.Store.Env(ctx, &run.State{Spec: spec})
+	if err != nil {
+		return c, err
+	}
+	defer env.Ground.Close()
+	before, _, err := checker.Freeze(ctx, env, spec.Terms, spec.Origin, spec.Origin)
+	if err != nil || c.Base == "" {
+		return c, err
+	}
+	c.Dir = spec.Dir
+	fix, report, err := tryFix(ctx, env, before, c.TestsFrom)
+	if err != nil {
+		return c, err
+	}
+	// Old commits often have tests that fail on today's tools. The case then names those that its fix turns green.
+	if report.Verdict == policy.Failed && report.Broken == 0 && report.Red < len(before.Proof.Red) {
+		fixed := spec.Terms
+		fixed.Refactor = true
+		after, _, err := checker.Freeze(ctx, env, fixed, fix, fix)
+		if err != nil {
+			return c, err
+		}
+		c.Targets = slices.DeleteFunc(slices.Clone(before.Proof.Red), func(id string) bool { return !slices.Contains(after.Proof.Green, id) })
+		spec.Terms.Targets = c.Targets
+		if before, _, err = checker.Freeze(ctx, env, spec.Terms, spec.Origin, spec.Origin); err != nil {
+			return c, err
+		}
+		if _, report, err = tryFix(ctx, env, before, c.TestsFrom); err != nil {
+			return c, err
+		}
+	}
+	if report.Verdict != policy.Verified {
+		return c, refusal.Errorf("the commit's own change does not pass (%s): %s", report.Verdict, report.Reason)
+	}
+	return c, nil
+}
+
+// tryFix checks as much of a commit as a worker would be allowed to write.
+func tryFix(ctx context.Context, env checker.Env, c *contract.Contract, commit string) (workspace.Tree, checker.Report, error) {
+	env.Repo.SetBase(c.Base)
+	judge, err := checker.New(ctx, env, c)
+	if err != nil {
+		return "", checker.Report{}, err
+	}
+	fix, err := overlay(ctx, env.Repo, c.Base, commit, func(path string) bool { return !judge.Protects(path) && !guard.IsHarness(path) })
+	if err != nil {
+		return "", checker.Report{}, err
+	}
+	report, err := judge.Check(ctx, fix)
+	return fix, report, err
+}
