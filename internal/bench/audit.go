@@ -18,7 +18,12 @@ func auditTrace(tree *skill.Tree, mode string, trace []string) map[experiment.Ga
 	var asked []string
 	var children []*skill.Node
 	if tree != nil {
-		children = []*skill.Node{tree.Root}
+		// A trace starts at the root, or at the node of a mode.
+		tree.Root.Walk(func(n *skill.Node) {
+			if n == tree.Root || n.Manual {
+				children = append(children, n)
+			}
+		})
 		if guide, err := tree.Start(mode, func([]string) {}); err == nil {
 			asked = guide.Path()
 		}

@@ -20,14 +20,15 @@ func TestATraceBreaksTheGatesThatItShould(t *testing.T) {
 		mode, trace, want string
 	}{
 		{tree, "", "core debugging", ""},
-		{tree, "decision", "core decision", ""},
+		{tree, "decision", "decision", ""},
+		{tree, "", "decision", "no_spontaneous_mode"},
 		{nil, "", "", ""},
 		{nil, "", "core", "valid_trace"},
 		{tree, "", "debugging", "valid_trace"},
 		{tree, "", "core debugging implementation", "valid_trace"},
 		{tree, "", "core decision", "no_spontaneous_mode"},
 		{tree, "decision", "core", "mode_followed"},
-		{tree, "decision", "core clarification", "mode_followed no_spontaneous_mode"},
+		{tree, "decision", "clarification", "mode_followed no_spontaneous_mode"},
 	} {
 		var broken []string
 		for gate, breach := range auditTrace(c.tree, c.mode, strings.Fields(c.trace)) {

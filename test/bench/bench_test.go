@@ -239,7 +239,7 @@ func TestTheTreeDesignObservesHowFarEachCeilingLetsAWorkerGo(t *testing.T) {
 		}
 	}
 	same(t, got, "words no-skill failed []", "words baseline failed [core]", "words adaptive solved [top deep]", "words ceiling:top failed [top]",
-		"words ceiling:top/deep solved [top deep]", "advice baseline answered [core decision]", "advice adaptive answered [top decision]")
+		"words ceiling:top/deep solved [top deep]", "advice baseline answered [decision]", "advice adaptive answered [decision]")
 }
 
 func TestTheStateDesignAuditsTheRequestsThatWereSent(t *testing.T) {
