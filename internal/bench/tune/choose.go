@@ -1,0 +1,162 @@
+package tune
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+// tiny absorbs the rounding of sums, so that equal ladders compare as equal.
+const tiny = 1e-9
+
+// scored is a ladder replayed on a table. Each figure is a mean over tasks.
+type scored struct {
+	ladder ladder
+	Score
+	// shrunk is the share solved after shrinkage, and lost the share that the best engine solves and the ladder does not.
+	shrunk, lost float64
+}
+
+// chooser picks among the ladders of one table.
+type chooser struct {
+	*table
+	goal Goal
+	// uncapped is each option's plain rung, and best the one of them that solves most alone.
+	uncapped map[int]*column
+	best     scored
+	found    []scored
+}
+
+func (t *table) chooser(goal Goal) *chooser {
+	ch := &chooser{table: t, goal: goal, uncapped: map[int]*column{}}
+	columns := t.columns()
+	var ladders []ladder
+	for _, c := range columns {
+		if c.capUSD > 0 {
+			continue
+		}
+		ch.uncapped[c.option] = c
+		if alone := (ladder{c}); t.valid(alone) {
+			ladders = append(ladders, alone)
+			if s := replay(alone, c); ch.best.ladder == nil || cmp.Or(order(ch.best.SolveRate, s.SolveRate), order(s.CostUSD, ch.best.CostUSD)) < 0 {
+				ch.best = s
+			}
+		}
+	}
+	ladders = append(ladders, t.search(columns, func(c *column) []float64 { return c.cost })...)
+	if goal.MaxSeconds > 0 {
+		ladders = append(ladders, t.search(columns, func(c *column) []float64 { return c.seconds })...)
+	}
+	top := ch.best.ladder[0]
+	for _, l := range ladders {
+		ch.found = append(ch.found, replay(l, top))
+		// A ladder that ends at the best engine loses nothing to it, however little the data can prove.
+		if len(l) < t.method.MaxRungs && t.mayFollow(l, top) {
+			ch.found = append(ch.found, replay(l.with(top), top))
+		}
+	}
+	return ch
+}
+
+func replay(l ladder, rival *column) scored {
+	s, n := scored{ladder: l}, float64(len(rival.solved))
+	holdsRival := slices.Contains(l, rival)
+	for i := range rival.solved {
+		open, shrunk := 1.0, 1.0
+		for _, c := range l {
+			s.CostUSD += open * c.cost[i]
+			s.Seconds += open * c.seconds[i]
+			open, shrunk = open*(1-c.solved[i]), shrunk*(1-c.shrunk[i])
+		}
+		s.SolveRate, s.shrunk = s.SolveRate+1-open, s.shrunk+1-shrunk
+		if !holdsRival {
+			s.lost += open * rival.solved[i]
+		}
+	}
+	return scored{l, Score{s.SolveRate / n, s.CostUSD / n, s.Seconds / n}, s.shrunk / n, s.lost / n}
+}
+
+func order(a, b float64) int {
+	if math.Abs(a-b) <= tiny {
+		return 0
+	}
+	return cmp.Compare(a, b)
+}
+
+// meets reports whether a ladder does what the goal asks. To match the best
+// engine, a tie on the tasks at hand is not enough unless it loses none of them:
+// of thousands of ladders, some tie by luck.
+func (ch *chooser) meets(s scored) bool {
+	if g := ch.goal; g.limited() {
+		return (g.MaxCostUSD == nil || s.CostUSD <= *g.MaxCostUSD+tiny) && (g.MaxSeconds == 0 || s.Seconds <= g.MaxSeconds+tiny)
+	}
+	lead := s.SolveRate - ch.best.SolveRate + tiny
+	return lead >= 0 && (s.shrunk-ch.best.shrunk >= ch.method.Margin || lead >= ch.method.ClearLead*math.Sqrt(s.lost/float64(len(ch.tasks))))
+}
+
+// compare puts the better of two ladders that meet the goal first.
+func (ch *chooser) compare(a, b scored) int {
+	cost, solves := order(a.CostUSD, b.CostUSD), order(b.SolveRate, a.SolveRate)
+	if ch.goal.limited() {
+		// The plain rate counts too: shrinkage alone underrates engines that fail on different tasks.
+		cost, solves = order(b.SolveRate+b.shrunk, a.SolveRate+a.shrunk), cost
+	}
+	return cmp.Or(cost, solves, order(a.Seconds, b.Seconds), len(a.ladder)-len(b.ladder))
+}
+
+// choose is the best ladder for the goal, if any meets it.
+func (ch *chooser) choose() (scored, bool) {
+	fit := slices.DeleteFunc(slices.Clone(ch.found), func(s scored) bool { return !ch.meets(s) })
+	if len(fit) == 0 {
+		return scored{}, false
+	}
+	return ch.prune(slices.MinFunc(fit, ch.compare), func(from, to scored) bool {
+		return ch.meets(to) && (!ch.goal.limited() || solvesAsMuch(from, to))
+	}), true
+}
+
+func solvesAsMuch(from, to scored) bool { return order(to.SolveRate, from.SolveRate) >= 0 }
+
+// prune drops each rung and each cap that does not pay for itself: the ladder is allowed without it, and hardly dearer.
+func (ch *chooser) prune(s scored, allowed func(from, to scored) bool) scored {
+	for i := len(s.ladder) - 1; i >= 0; i-- {
+		simpler := []ladder{slices.Delete(slices.Clone(s.ladder), i, i+1)}
+		if c := s.ladder[i]; c.capUSD > 0 {
+			simpler = append(simpler, slices.Replace(slices.Clone(s.ladder), i, i+1, ch.uncapped[c.option]))
+		}
+		for _, l := range simpler {
+			if !ch.valid(l) {
+				continue
+			}
+			next := replay(l, ch.best.ladder[0])
+			// Where rungs are free, one that solves more has paid.
+			paid := s.CostUSD*(1+ch.method.LeastSaving)+tiny < next.CostUSD || order(s.CostUSD, next.CostUSD) <= 0 && !solvesAsMuch(s, next)
+			if !paid && allowed(s, next) {
+				return ch.prune(next, allowed)
+			}
+		}
+	}
+	return s
+}
+
+// frontier is the ladders that no other beats on both cost and solves, from the cheapest, at least a step apart.
+func (ch *chooser) frontier(chosen scored) (points []scored) {
+	const step = 0.02
+	byCost := func(a, b scored) int {
+		return cmp.Or(order(a.CostUSD, b.CostUSD), order(b.SolveRate, a.SolveRate), len(a.ladder)-len(b.ladder))
+	}
+	near, reached := []scored{chosen}, 0.0
+	for _, s := range slices.SortedStableFunc(slices.Values(ch.found), byCost) {
+		// Ladders that solve under half of what one engine does are of no use to anyone.
+		if s.SolveRate >= max(reached+step, ch.best.SolveRate/2) {
+			near, reached = append(near, ch.prune(s, solvesAsMuch)), s.SolveRate
+		}
+	}
+	slices.SortStableFunc(near, byCost)
+	for _, s := range near {
+		if len(points) == 0 || !solvesAsMuch(s, points[len(points)-1]) {
+			points = append(points, s)
+		}
+	}
+	return points
+}

@@ -1,0 +1,37 @@
+package tune
+
+import (
+	"github.com/belay/belay/internal/policy"
+	"github.com/belay/belay/internal/run"
+)
+
+// FromRuns reads the attempts of ordinary runs, each run as one task. Efforts at which
+// an engine achieves the same are one option, named for the least that was asked.
+func FromRuns(runs []run.Summary) (outcomes []Outcome) {
+	type level struct {
+		engine   string
+		achieved policy.Effort
+	}
+	asked := map[level]policy.Effort{}
+	for _, r := range runs {
+		for _, a := range r.Attempts {
+			if least, ok := asked[level{a.Engine, a.EffortAchieved}]; !ok || a.EffortRequested.Rank() < least.Rank() {
+				asked[level{a.Engine, a.EffortAchieved}] = a.EffortRequested
+			}
+		}
+	}
+	for _, r := range runs {
+		// A revision starts from a solved task, and says nothing of a first attempt.
+		if r.Parent != "" {
+			continue
+		}
+		tries := map[level]int{}
+		for _, a := range r.Attempts {
+			if l := (level{a.Engine, a.EffortAchieved}); a.Verdict != "" {
+				outcomes = append(outcomes, Outcome{r.ID, a.Engine, asked[l], tries[l], a.Verdict == policy.Verified, a.CostUSD, a.Seconds})
+				tries[l]++
+			}
+		}
+	}
+	return outcomes
+}
