@@ -91,7 +91,7 @@ func (ch *chooser) meets(s scored) bool {
 		return (g.MaxCostUSD == nil || s.CostUSD <= *g.MaxCostUSD+tiny) && (g.MaxSeconds == 0 || s.Seconds <= g.MaxSeconds+tiny)
 	}
 	lead := s.SolveRate - ch.best.SolveRate + tiny
-	return lead >= 0 && (s.shrunk-ch.best.shrunk >= ch.method.Margin || lead >= ch.method.ClearLead*math.Sqrt(s.lost/float64(len(ch.tasks))))
+	return lead >= 0 && (ch.best.shrunk-s.shrunk <= ch.method.Tolerance || lead >= ch.method.ClearLead*math.Sqrt(s.lost/float64(len(ch.tasks))))
 }
 
 // compare puts the better of two ladders that meet the goal first.
