@@ -79,7 +79,7 @@ frozen contract. Its patch replaces the parent's: apply one or the other.`,
 			return a.follow(ctx, st, r)
 		}),
 	}
-	budgetFlag(cmd.Flags(), &budget, "most dollars to spend (default: the parent's budget, afresh)")
+	budgetFlag(cmd.Flags(), &budget, "spend at most `USD` dollars (default: the parent's budget, afresh)")
 	wordFlag(cmd.Flags(), &effort, "effort", "the ladder's lowest `LEVEL`")
 	cmd.Flags().BoolVar(&apply, "apply", false, "apply the patch to your checkout once it is verified")
 	return cmd

@@ -11,7 +11,7 @@ import (
 
 // budgetFlag adds --budget, which stays nil unless given, since zero is a budget too.
 func budgetFlag(f *pflag.FlagSet, usd **float64, usage string) {
-	f.Func("budget", "`USD`: "+usage, func(value string) error {
+	f.Func("budget", usage, func(value string) error {
 		amount, err := strconv.ParseFloat(strings.TrimPrefix(strings.TrimSpace(value), "$"), 64)
 		if err != nil {
 			return errors.New("write dollars as a plain number with a decimal point, such as 0.50")

@@ -76,7 +76,7 @@ func (a *app) answerCommand() *cobra.Command {
 	f := cmd.Flags()
 	f.SortFlags = false
 	f.IntVar(&answer.Attempts, "attempts", 0, "grant `N` more attempts")
-	budgetFlag(f, &budget, "the run's new total budget")
+	budgetFlag(f, &budget, "raise the run's total budget to `USD` dollars")
 	f.BoolVar(&answer.Approve, "approve", false, "approve what the gate shows")
 	f.StringVar(&answer.Text, "text", "", "answer a question, or say what is wrong with what the gate shows")
 	f.BoolVar(&answer.Stop, "stop", false, "cancel the run")

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -79,6 +80,10 @@ patch with a receipt. Your checkout is not touched until you apply the patch.`,
 	root.SetErr(a.stderr)
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
 	root.PersistentFlags().StringVar(&a.configFile, "config", "", "read engines and settings from `FILE`, not from ~/.config/belay/config.toml")
+	// Help would otherwise spell out that a switch can take a value.
+	const switchValue = "[=true|false]"
+	cobra.AddTemplateFunc("plainSwitches", strings.NewReplacer(switchValue, strings.Repeat(" ", len(switchValue))).Replace)
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), "FlagUsages |", "FlagUsages | plainSwitches |"))
 	cobra.EnableCommandSorting = false
 	for _, group := range []struct {
 		title    string

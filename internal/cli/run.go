@@ -85,7 +85,7 @@ func contractFlags(f *pflag.FlagSet, req *run.Request) {
 	f.StringVar(&req.EnvFile, "env-file", "", "pass the variables in `FILE` to commands in the sandbox")
 	f.StringArrayVar(&req.Protect, "protect", nil, "make paths that match `GLOB` read-only too (repeatable)")
 	f.StringVar(&req.Holdout, "holdout", "", "`DIR` of test files that only the checker sees")
-	f.IntVar(&req.K, "k", 0, "how many times a patch must pass (default 3)")
+	f.IntVar(&req.K, "k", 0, "a patch must pass `N` times (default 3)")
 	f.StringVar(&req.Judge, "judge", "", "another `ENGINE` that reads the diff and may veto it")
 	f.BoolVar(&req.Refactor, "refactor", false, "allow a verify command that passes already")
 }
@@ -93,7 +93,7 @@ func contractFlags(f *pflag.FlagSet, req *run.Request) {
 func workerFlags(f *pflag.FlagSet, req *run.Request) {
 	f.StringArrayVar(&req.Engines, "engine", nil, "build only with the engine `NAME` (repeatable)")
 	wordFlag(f, &req.Effort, "effort", "the ladder's lowest `LEVEL`: trivial, low, standard, high or max")
-	budgetFlag(f, &req.BudgetUSD, "most dollars to spend (default 5)")
+	budgetFlag(f, &req.BudgetUSD, "spend at most `USD` dollars (default 5)")
 	f.DurationVar(&req.Timeout, "timeout", 0, "longest time for one attempt (default 30m)")
 	f.DurationVar(&req.Deadline, "deadline", 0, "longest time for the run, after which it parks with its best attempt")
 	wordFlag(f, &req.Shape, "shape", "use one `SHAPE` whatever the tier: pipeline, bounded or thin")

@@ -62,12 +62,14 @@ func (r *Run) work(ctx context.Context, try *Try) error {
 	case err == nil:
 	case ctx.Err() != nil:
 		return err
+	case errors.As(err, &fault) && fault.Capacity(): // also when the attempt's time went on the engine's retries
+		return r.heldUp(ctx, try, job.Checks, worked.Tree, "", fault)
 	case working.Err() != nil:
 		worked.Rule, worked.Reason = policy.RuleTimeout, context.Cause(working).Error()
 	case errors.As(err, &spent) && spent.bound == ledger.RungCap:
 		worked.Rule, worked.Reason = policy.RuleCap, "the rung's cap of "+dollars(try.Rung.CapUSD)+" is spent"
-	case errors.As(err, &spent), errors.As(err, &fault) && fault.Capacity():
-		return r.heldUp(ctx, try, job.Checks, worked.Tree, spent.bound, fault)
+	case errors.As(err, &spent):
+		return r.heldUp(ctx, try, job.Checks, worked.Tree, spent.bound, nil)
 	case fault != nil:
 		worked.Rule, worked.Reason = policy.RuleEngineError, fault.Message
 	default:

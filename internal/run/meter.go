@@ -135,7 +135,7 @@ func (m *meter) call(ctx context.Context, key string, perform caller) (*Called, 
 		began := time.Now()
 		called, reservation, failed := perform(last)
 		called, err := m.store(ctx, key, called, reservation, began, failed)
-		if err != nil || called.Fault == nil || !called.Fault.Capacity() {
+		if err != nil || ctx.Err() != nil || called.Fault == nil || !called.Fault.Capacity() {
 			return called, cmp.Or(err, failed)
 		}
 		others, circuits, err := r.available(ctx, m.peers, m.worker.Requested)
@@ -147,7 +147,7 @@ func (m *meter) call(ctx context.Context, key string, perform caller) (*Called, 
 			return called, failed
 		}
 		if waited, err := r.outwait(ctx, reset); !waited || err != nil {
-			return called, cmp.Or(err, failed)
+			return called, failed
 		}
 	}
 }

@@ -49,6 +49,19 @@ func TestANearResetIsWaitedForInsideTheAttempt(t *testing.T) {
 	}
 }
 
+func TestTimeSpentWaitingForAResetUsesUpNoRung(t *testing.T) {
+	t.Parallel()
+	model := rig.NewModel(t, func(c rig.Call) rig.Answer {
+		if c.N == 1 {
+			return refusing(429, "12")
+		}
+		return working(c, fixes)
+	})
+	u := rig.NewUser(t, rig.Words())
+	u.Configure("ladder = ['low']\n" + model.Engine("model", "deep"))
+	wantAttempts(t, u.Belay("run", "--json", "--timeout", "10s").Want(0, "failovers"), "model:verified")
+}
+
 func TestAParkedRunKeepsItsPartialWork(t *testing.T) {
 	t.Parallel()
 	var mended atomic.Bool
