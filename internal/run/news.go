@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/belay/belay/internal/checker"
 	"github.com/belay/belay/internal/host/text"
 	"github.com/belay/belay/internal/policy"
 )
@@ -12,7 +13,7 @@ import (
 func (s *State) news(e event) (line string, passing bool) {
 	switch e := e.(type) {
 	case *Frozen:
-		line = fmt.Sprintf("contract %.12s frozen: %s", s.contractDigest, e.Base.Reason)
+		line = fmt.Sprintf("contract %.12s frozen, with %s on the base", s.contractDigest, redOnBase(e.Base))
 		if len(e.Base.Flaky) > 0 {
 			line += "; flaky on the base, and left out: " + strings.Join(e.Base.Flaky, ", ")
 		}
@@ -38,6 +39,17 @@ func (s *State) news(e event) (line string, passing bool) {
 		return "  the judge, " + s.Spec.Judge + ", has no objection", false
 	}
 	return "", false
+}
+
+func redOnBase(base checker.Report) string {
+	if len(base.Failures) == 0 {
+		return "nothing red"
+	}
+	first := text.Line(base.Failures[0].Test, 80)
+	if len(base.Failures) > 1 {
+		first += " and more"
+	}
+	return first + " red"
 }
 
 func outcome(verdict policy.Verdict, reason string) string {
