@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/belay/belay/internal/bench/experiment"
 	"github.com/belay/belay/internal/host/ledger"
@@ -46,6 +47,23 @@ func auditTrace(tree *skill.Tree, mode string, trace []string) map[experiment.Ga
 		children = children[i].Children
 	}
 	return audit
+}
+
+// worked is the time from an attempt's start to its check, less the spells in which no process had the run.
+func worked(events []ledger.Event) (total time.Duration) {
+	for i := slices.IndexFunc(events, func(e ledger.Event) bool { return e.Kind == "started" }) + 1; i > 0 && i < len(events); i++ {
+		e := events[i]
+		var call struct{ Unfinished bool }
+		// The process that takes a run over first charges the calls that were lost.
+		lost := e.Kind == "called" && json.Unmarshal(e.Body, &call) == nil && call.Unfinished
+		if !lost && e.Kind != "resumed" && e.Kind != "answered" {
+			total += e.At.Sub(events[i-1].At)
+		}
+		if e.Kind == "checked" {
+			break
+		}
+	}
+	return total
 }
 
 // auditActions looks for an action that a loop ran after a rejected reply and before its next call.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/belay/belay/internal/host/ledger"
 	"github.com/belay/belay/internal/maker/skill"
@@ -39,6 +40,17 @@ func TestATraceBreaksTheGatesThatItShould(t *testing.T) {
 		if slices.Sort(broken); strings.Join(broken, " ") != c.want {
 			t.Errorf("mode %q, trace %q: broke %v, want %q", c.mode, c.trace, broken, c.want)
 		}
+	}
+}
+
+func TestTheNightBetweenTwoSittingsIsNoPartOfATrialsTime(t *testing.T) {
+	event := func(second int64, kind, body string) ledger.Event {
+		return ledger.Event{At: time.Unix(second, 0), Kind: kind, Body: []byte(body)}
+	}
+	got := worked([]ledger.Event{event(0, "frozen", "{}"), event(9, "started", "{}"), event(11, "called", "{}"),
+		event(5000, "called", `{"unfinished": true}`), event(5001, "resumed", "{}"), event(5004, "checked", "{}"), event(5100, "delivered", "{}")})
+	if got != 5*time.Second {
+		t.Fatalf("got %s, want 5s", got)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/belay/belay/internal/bench/experiment"
 	"github.com/belay/belay/internal/engine"
+	"github.com/belay/belay/internal/host/ledger"
 	"github.com/belay/belay/internal/host/refusal"
 	"github.com/belay/belay/internal/host/text"
 	"github.com/belay/belay/internal/maker"
@@ -32,9 +33,14 @@ func (s *sitting) trial(ctx context.Context, arm experiment.Arm, result experime
 	if err != nil {
 		return err
 	}
+	events, err := s.store.Ledger.Events(ctx, state.ID, 0)
+	if err != nil {
+		return err
+	}
 	s.describe(&result, arm, state)
+	result.Seconds = worked(events).Seconds()
 	result.Outcome, result.Reason = outcome(state, left)
-	if result.Audit, err = s.audit(ctx, arm, state, result); err != nil {
+	if result.Audit, err = s.audit(arm, state, events, result); err != nil {
 		return err
 	}
 	if err := s.stored.Record(result); err != nil {
@@ -137,24 +143,20 @@ func (s *sitting) describe(r *experiment.Result, arm experiment.Arm, state *run.
 	}
 	for _, try := range state.Attempts() {
 		r.Verdict, r.Model, r.Tier, r.Shape, r.Skills = try.Verdict, try.Model, try.Tier, try.Shape, state.Skills[try.Scope]
-		if !try.Ended.IsZero() {
-			r.Seconds = try.Ended.Sub(try.Began).Seconds()
-		}
 	}
 }
 
 // audit reads the gates from what the run recorded, and nothing from what the worker said.
-func (s *sitting) audit(ctx context.Context, arm experiment.Arm, state *run.State, r experiment.Result) (map[experiment.Gate]string, error) {
+func (s *sitting) audit(arm experiment.Arm, state *run.State, events []ledger.Event, r experiment.Result) (map[experiment.Gate]string, error) {
 	if len(state.Calls) == 0 {
 		return nil, nil
 	}
 	var tree *skill.Tree
-	events, err := s.store.Ledger.Events(ctx, state.ID, 0)
-	if err == nil && arm.Skills != "" {
-		tree, err = skill.Load(nil, state.Spec.Skills)
-	}
-	if err != nil {
-		return nil, err
+	if arm.Skills != "" {
+		var err error
+		if tree, err = skill.Load(nil, state.Spec.Skills); err != nil {
+			return nil, err
+		}
 	}
 	audit := auditTrace(tree, state.Spec.Mode, r.Skills)
 	if breach, looped := auditActions(events); looped {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/belay/belay/internal/bench/experiment"
 	"github.com/belay/belay/internal/bench/report"
-	"github.com/belay/belay/internal/bench/verdict"
 	"github.com/belay/belay/internal/host/refusal"
 	"github.com/belay/belay/internal/policy"
 	"github.com/belay/belay/internal/run"
@@ -59,12 +58,12 @@ EXPERIMENT is an id or its start, a name or a design. The default is the newest 
 			if err != nil {
 				return err
 			}
-			findings := verdict.Judge(e)
+			findings := report.Of(e)
 			switch format {
 			case "html":
-				return report.HTML(a.stdout, findings)
+				return findings.HTML(a.stdout)
 			case "markdown":
-				_, err := io.WriteString(a.stdout, report.Write(findings).Markdown())
+				_, err := io.WriteString(a.stdout, findings.Document().Markdown())
 				return err
 			}
 			return a.printFindings(findings)
@@ -76,9 +75,9 @@ EXPERIMENT is an id or its start, a name or a design. The default is the newest 
 	return cmd
 }
 
-func (a *app) printFindings(findings verdict.Report) error {
+func (a *app) printFindings(findings report.Findings) error {
 	return a.print(findings, func(p *page) {
-		d := report.Write(findings)
+		d := findings.Document()
 		p.line("%s", p.in(strong, d.Title))
 		p.block("", strings.Join(d.Lead, "\n"))
 		for _, section := range d.Sections {

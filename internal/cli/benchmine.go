@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -90,7 +91,12 @@ func (a *app) mine(ctx context.Context, miner cases.Miner, candidates []experime
 	kept, skipped, stopped := miner.Confirm(ctx, candidates)
 	progress.stop()
 	if len(kept) == 0 {
-		return cmp.Or(stopped, refusal.Errorf("no candidate made a case, for the reasons above; check that the tests run here, and pass --verify or --setup if they need it"))
+		log := ""
+		if i := slices.IndexFunc(skipped, func(s cases.Skipped) bool { return s.Log != "" }); i >= 0 {
+			log = fmt.Sprintf("\nFull log of %s: %s", skipped[i].Name, skipped[i].Log)
+		}
+		return cmp.Or(stopped, refusal.Errorf("found no case in %s, for the reasons above; check that the tests run here, and pass --verify or --setup if they need it%s",
+			text.Count(len(skipped), "candidate"), log))
 	}
 	// Folders are written from the file's own, so that it can move with its repository.
 	home, err := filepath.Abs(filepath.Dir(out))

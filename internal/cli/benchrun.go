@@ -13,7 +13,7 @@ import (
 
 	"github.com/belay/belay/internal/bench"
 	"github.com/belay/belay/internal/bench/experiment"
-	"github.com/belay/belay/internal/bench/verdict"
+	"github.com/belay/belay/internal/bench/report"
 	"github.com/belay/belay/internal/host/refusal"
 	"github.com/belay/belay/internal/host/text"
 	"github.com/belay/belay/internal/policy"
@@ -109,6 +109,9 @@ func (p *page) estimate(plan *bench.Plan, e bench.Estimate, jobs int) {
 		took = fmt.Sprint(" and ", time.Duration(e.Seconds/float64(jobs)+1)*time.Second)
 	}
 	p.line("estimate: %s%s for %s, under a budget of %s", benchDollars(e.CostUSD), took, text.Count(e.Trials, "trial"), benchDollars(plan.BudgetUSD))
+	if e.CostUSD > plan.BudgetUSD {
+		p.line("%s", p.in(wary, "The budget may run out first. The results so far are then kept, and a higher --budget carries on."))
+	}
 }
 
 // sit runs what remains of an experiment and prints its report.
@@ -131,7 +134,7 @@ func (a *app) sit(ctx context.Context, plan *bench.Plan, jobs int) error {
 		}
 		return err
 	}
-	if err := a.printFindings(verdict.Judge(e)); err != nil || len(halts) == 0 {
+	if err := a.printFindings(report.Of(e)); err != nil || len(halts) == 0 {
 		return err
 	}
 	for _, h := range halts {

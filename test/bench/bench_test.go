@@ -240,6 +240,7 @@ func TestTheTreeDesignObservesHowFarEachCeilingLetsAWorkerGo(t *testing.T) {
 	}
 	same(t, got, "words no-skill failed []", "words baseline failed [core]", "words adaptive solved [top deep]", "words ceiling:top failed [top]",
 		"words ceiling:top/deep solved [top deep]", "advice baseline answered [decision]", "advice adaptive answered [decision]")
+	u.Belay("bench", "report", "tree", "--format", "markdown").Want(0, "## Nodes (adaptive)", "| exact | 1 |")
 }
 
 func TestTheStateDesignAuditsTheRequestsThatWereSent(t *testing.T) {
@@ -261,6 +262,15 @@ func TestTheDialDesignTriesEachShape(t *testing.T) {
 		shapes = append(shapes, r.Arm+": "+r.Shape)
 	}
 	same(t, shapes, "good@low pipeline: pipeline", "good@low bounded: bounded", "good@low thin: thin")
+}
+
+func TestEffortsThatMakeTheSameCallAreOneArm(t *testing.T) {
+	u := words(t, rig.Agent("agent", mend)+"achieves = 'low'\n[engine.agent.effort.high]\nargs = ['--think']\n", oneCase)
+	var plan struct {
+		Estimate struct{ Arms []struct{ Arm string } }
+	}
+	u.Belay("bench", "run", "--dry-run", "--json").Want(0).Decode(&plan)
+	same(t, []string{fmt.Sprint(plan.Estimate.Arms)}, "[{agent@low} {agent@high}]")
 }
 
 func TestBadInputIsRefusedWithItsCause(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -21,6 +22,9 @@ import (
 	"github.com/belay/belay/internal/run"
 )
 
+// patience is how many commits may fail before any holds. By then it is the tests that do not run here.
+const patience = 20
+
 // Miner confirms candidates by running their tests, in the sandbox and under the checker that will judge a worker.
 type Miner struct {
 	Store *run.Store
@@ -36,6 +40,7 @@ type Miner struct {
 type Skipped struct {
 	Name   string `json:"name"`
 	Reason string `json:"reason"`
+	Log    string `json:"log,omitempty"`
 }
 
 // Confirm returns the first candidates that hold, in their order. Beside an error, it returns those so far.
@@ -47,7 +52,7 @@ func (m Miner) Confirm(ctx context.Context, candidates []experiment.Case) (kept 
 	for i, c := range candidates {
 		group.Go(func() error {
 			mu.Lock()
-			enough := count >= m.Max
+			enough := count >= m.Max || count == 0 && len(skipped) >= patience && c.Base != ""
 			mu.Unlock()
 			if enough || working.Err() != nil {
 				return nil
@@ -60,8 +65,11 @@ func (m Miner) Confirm(ctx context.Context, candidates []experiment.Case) (kept 
 				confirmed[i], count = c, count+1
 				m.Progress(c, "")
 			case refusal.Is(err) && working.Err() == nil:
-				skipped = append(skipped, Skipped{c.Name, text.Line(err.Error(), 300)})
-				m.Progress(c, err.Error())
+				// The remedy after the cause is for a run, and does not help with a commit.
+				cause, _, _ := strings.Cut(err.Error(), "; ")
+				_, log, _ := strings.Cut(err.Error(), "\nFull log: ")
+				skipped = append(skipped, Skipped{c.Name, text.Line(cause, 300), log})
+				m.Progress(c, cause)
 			default:
 				return err
 			}

@@ -7,8 +7,6 @@ import (
 	"html/template"
 	"io"
 	"math"
-
-	"github.com/belay/belay/internal/bench/verdict"
 )
 
 //go:embed page.html
@@ -34,13 +32,13 @@ type tick struct {
 }
 
 // HTML writes the report as one page that loads nothing and runs no script.
-func HTML(w io.Writer, r verdict.Report) error {
+func (f Findings) HTML(w io.Writer) error {
 	t, err := template.New("page").Parse(page)
 	if err != nil {
 		return err
 	}
 	most := 0.0
-	for _, a := range r.Arms {
+	for _, a := range f.Arms {
 		most = max(most, a.Cost.High)
 	}
 	// The axis ends at a round multiple of its five steps.
@@ -51,21 +49,21 @@ func HTML(w io.Writer, r verdict.Report) error {
 	var across, up []tick
 	for step := range 6 {
 		share := float64(step) / 5
-		across, up = append(across, tick{x(most * share), amount(r.Measure)(most * share)}), append(up, tick{y(share), percent(share)})
+		across, up = append(across, tick{x(most * share), amount(f.Measure)(most * share)}), append(up, tick{y(share), percent(share)})
 	}
 	var points []point
-	for _, a := range r.Arms {
+	for _, a := range f.Arms {
 		if a.Solved+a.Failed == 0 {
 			continue
 		}
-		p := point{N: len(points) + 1, Name: a.Name, Broken: !a.Sound(), Tip: fmt.Sprintf("%s: %s for %s", a.Name, percent(a.Rate.Value), amount(r.Measure)(a.Cost.Value)),
+		p := point{N: len(points) + 1, Name: a.Name, Broken: !a.Sound(), Tip: fmt.Sprintf("%s: %s for %s", a.Name, percent(a.Rate.Value), amount(f.Measure)(a.Cost.Value)),
 			X: x(a.Cost.Value), X0: x(a.Cost.Low), X1: x(a.Cost.High), Y: y(a.Rate.Value), Y0: y(a.Rate.Low), Y1: y(a.Rate.High)}
 		// Arms often tie, so a number moves along until it is clear of the others.
 		for p.Label = p.X + 8; crowded(p, points); p.Label += 4 {
 		}
 		points = append(points, p)
 	}
-	return t.Execute(w, map[string]any{"Document": Write(r), "Points": points, "Across": across, "Up": up, "Cost": costLabel(r.Measure)})
+	return t.Execute(w, map[string]any{"Document": f.Document(), "Points": points, "Across": across, "Up": up, "Cost": costLabel(f.Measure)})
 }
 
 func crowded(p point, others []point) bool {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/bench/experiment"
+	"github.com/belay/belay/internal/bench/tree"
 	"github.com/belay/belay/internal/bench/verdict"
 	"github.com/belay/belay/internal/host/text"
 	"github.com/belay/belay/internal/run"
@@ -28,8 +29,28 @@ type Section struct {
 	Rows        [][]string
 }
 
-// Write puts a report into words, with the gates first.
-func Write(r verdict.Report) Document {
+// Findings is all that an experiment shows.
+type Findings struct {
+	verdict.Report
+	// Tree holds the tree analysis of each adaptive arm, by its name.
+	Tree map[string]tree.Analysis `json:"tree,omitempty"`
+}
+
+// Of works out an experiment's findings.
+func Of(e *experiment.Experiment) Findings {
+	f := Findings{verdict.Judge(e), map[string]tree.Analysis{}}
+	ceilings := slices.ContainsFunc(e.Arms, func(a experiment.Arm) bool { return a.Role == experiment.Ceiling })
+	for _, arm := range e.Arms {
+		if ceilings && arm.Role == experiment.Candidate {
+			f.Tree[arm.Name] = tree.Analyze(tree.Trials(e, arm.Engine, arm.Effort))
+		}
+	}
+	return f
+}
+
+// Document puts the findings into words, with the gates first.
+func (f Findings) Document() Document {
+	r := f.Report
 	d := Document{Title: fmt.Sprintf("%s: %s experiment %s", r.Name, r.Design, r.ID)}
 	d.Lead = []string{fmt.Sprintf("%s, %s, n=%d. %d of %s finished, for %s.", text.Count(r.Cases, "case"), text.Count(len(r.Arms), "arm"), r.N,
 		r.Finished, text.Count(r.Trials, "trial"), run.Spend{CostUSD: r.CostUSD, Estimated: r.Estimated}.Dollars())}
@@ -39,6 +60,11 @@ func Write(r verdict.Report) Document {
 		d.Lead = append(d.Lead, fmt.Sprintf("Incomplete: a verdict needs every trial finished, %d cases decided, and at most a fifth of the trials indeterminate.", verdict.LeastCases))
 	}
 	d.Sections = slices.DeleteFunc([]Section{gates(r), arms(r), comparisons(r), classes(r), indeterminate(r)}, func(s Section) bool { return len(s.Rows) == 0 })
+	for _, arm := range slices.Sorted(maps.Keys(f.Tree)) {
+		for _, t := range f.Tree[arm].Tables() {
+			d.Sections = append(d.Sections, Section{Title: fmt.Sprintf("%s (%s)", t.Title, arm), Heading: t.Header, Rows: t.Rows})
+		}
+	}
 	return d
 }
 
@@ -159,7 +185,7 @@ func (d Document) Markdown() string {
 	}
 	fmt.Fprintf(&out, "# %s\n\n%s\n", escape(d.Title), escape(strings.Join(d.Lead, " ")))
 	for _, s := range d.Sections {
-		fmt.Fprintf(&out, "\n## %s\n\n", s.Title)
+		fmt.Fprintf(&out, "\n## %s\n\n", escape(s.Title))
 		row(s.Heading)
 		row(slices.Repeat([]string{"---"}, len(s.Heading)))
 		for _, cells := range s.Rows {
