@@ -59,7 +59,8 @@ func (f Findings) HTML(w io.Writer) error {
 		p := point{N: len(points) + 1, Name: a.Name, Broken: !a.Sound(), Tip: fmt.Sprintf("%s: %s for %s", a.Name, percent(a.Rate.Value), amount(f.Measure)(a.Cost.Value)),
 			X: x(a.Cost.Value), X0: x(a.Cost.Low), X1: x(a.Cost.High), Y: y(a.Rate.Value), Y0: y(a.Rate.Low), Y1: y(a.Rate.High)}
 		// Arms often tie, so a number moves along until it is clear of the others.
-		for p.Label = p.X + 8; crowded(p, points); p.Label += 4 {
+		for p.Label = p.X + 8; crowded(p, points); {
+			p.Label += 4
 		}
 		points = append(points, p)
 	}

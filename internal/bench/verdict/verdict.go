@@ -11,13 +11,14 @@ import (
 	"github.com/belay/belay/internal/policy"
 )
 
+// LeastN and LeastCases are the repetitions and the decided cases that a verdict needs.
 const (
-	// LeastN and LeastCases are the repetitions and the decided cases that a verdict needs.
 	LeastN     = 3
 	LeastCases = 3
-	// alpha is the chance of any false claim in one report.
-	alpha = 0.05
 )
+
+// alpha is the chance of any false claim in one report.
+const alpha = 0.05
 
 // Status is what can be said of an arm.
 type Status string
