@@ -141,6 +141,9 @@ func (s *sitting) describe(r *experiment.Result, arm experiment.Arm, state *run.
 	for _, call := range state.Calls {
 		r.Usage, r.Skills = r.Usage.Add(call.Reply.Usage), state.Skills[call.Scope]
 	}
+	if slices.ContainsFunc(state.Calls, func(c *run.Called) bool { return c.Reply.Estimated && !c.Unfinished }) {
+		r.Usage = policy.Usage{} // a guess must not be compared as if it were a count
+	}
 	for _, try := range state.Attempts() {
 		r.Verdict, r.Model, r.Tier, r.Shape, r.Skills = try.Verdict, try.Model, try.Tier, try.Shape, state.Skills[try.Scope]
 	}

@@ -153,7 +153,7 @@ func TestACrashIsIndeterminateAndItsRetryRewritesNothing(t *testing.T) {
 		t.Fatalf("a trial left a gate open: %s", gates)
 	}
 
-	u.Belay("bench", "report", first.ID[:6]).Want(0, "Exploratory", "Quality gates", "not compared: a gate is broken", "the engine failed")
+	u.Belay("bench", "report", first.ID[:6]).Want(0, "Exploratory", "Quality gates", "seconds a trial", "not compared: a gate is broken", "the engine failed")
 	u.Belay("bench", "report", "--format", "markdown").Want(0, `# &lt;script>\|x`, "| good@low | 1/1 |")
 	page := u.Belay("bench", "report", "engines", "--format", "HTML").Want(0, "&lt;script&gt;", "Cost against quality").Stdout
 	if strings.Count(page, "<circle") != 2 || strings.Contains(page, "<script") || strings.Contains(page, "http:") || strings.Contains(page, "NaN") {
@@ -247,6 +247,7 @@ func TestTheStateDesignAuditsTheRequestsThatWereSent(t *testing.T) {
 	u := words(t, rig.NewModel(t, mender).Engine("local", "light")+"billing = 'free'\n"+rig.Agent("program", mend), oneCase)
 	f := read(u.Belay("bench", "run", "--design", "state", "--json").Want(0, "program is left out"))
 	same(t, f.tally(), "no-skill 1/0/0", "history 1/0/0", "shadow 1/0/0", "state 1/0/0", "auto 1/0/0")
+	u.Belay("bench", "report").Want(0, "tokens a trial")
 	for _, r := range f.Results {
 		_, acted := r.Audit["no_rejected_action"]
 		if breach, audited := r.Audit["bounded_prompt"]; audited != (r.Arm == "state") || breach != "" || !acted || r.Shape != "bounded" {

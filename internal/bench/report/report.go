@@ -69,7 +69,7 @@ func (f Findings) Document() Document {
 }
 
 func gates(r verdict.Report) Section {
-	s := Section{Title: "Quality gates", Heading: []string{"arm", "status", "held", "broken"},
+	s := Section{Title: "Quality gates", Heading: []string{"arm", "status", "gates held", "broken"},
 		Note: fmt.Sprintf("not_worse allows a solve rate %.3g points under that of each arm it is set against.", 100*r.Margin)}
 	for _, a := range r.Arms {
 		var held, broken []string
