@@ -108,7 +108,7 @@ func (c *Checker) Check(ctx context.Context, tree workspace.Tree) (_ Report, err
 	}
 	defer t.close()
 	if err == nil {
-		err = t.advance(ctx, t.reruns, t.canary, t.holdout)
+		err = t.advance(ctx, t.reruns, t.canary, t.scriptCanary, t.holdout)
 	}
 	if err != nil {
 		return Report{}, err

@@ -112,7 +112,7 @@ func evidence(c *contract.Contract) (phrases []string) {
 	default:
 		phrases = append(phrases, "exit code only")
 	}
-	if c.Canary.Empty() {
+	if c.Canary.Empty() && len(c.CanaryScripts) == 0 {
 		phrases = append(phrases, "no canary")
 	} else {
 		phrases = append(phrases, "canary")

@@ -169,15 +169,8 @@ func (f *freezer) sound(ctx context.Context, flag, command string, s survey) err
 		return refusal.Errorf("%s %q %s; %s\nFull log: %s", flag, command, cause, remedy, f.env.Blobs.Path(s.Log))
 	}
 	if s.red() {
-		output := s.Tail
-		for _, id := range s.Failed() {
-			output += s.Tests[id].Output
-		}
-		mentioned := func(name string) bool { return strings.Contains(output, name) }
-		for _, gap := range f.env.Repo.Gaps(ctx, f.contract.Base, slices.DeleteFunc(slices.Clone(f.base.Files), func(name string) bool { return !mentioned(name) })...) {
-			if mentioned(gap.Path) {
-				return refuse("fails on the base over "+gap.Path, gap.Advice)
-			}
+		if gap, found := f.gap(ctx, s); found {
+			return refuse("fails on the base over "+gap.Path, gap.Advice)
 		}
 	}
 	switch {
@@ -282,6 +275,11 @@ func (f *freezer) calibrate(ctx context.Context) (err error) {
 		return !has(f.base.Files, name) || guard.IsHarness(name) || !f.Protects(name)
 	}); len(unusual) > 0 {
 		f.env.say("read-only, as part of the harness: %s (--protect '!PATH' frees one)", text.Line(strings.Join(unusual, ", "), 120))
+	}
+	if len(f.proof.Runners)+len(f.proof.Diagnostics) == 0 {
+		if c.CanaryScripts, err = f.calibrateScripts(ctx); err != nil {
+			return err
+		}
 	}
 	if c.Canary, err = f.calibrateCanary(ctx, f.proof.Result); err != nil || c.Holdout == "" {
 		return err

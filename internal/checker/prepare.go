@@ -1,9 +1,11 @@
 package checker
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -42,21 +44,47 @@ func (c *Checker) examine(ctx context.Context, tree workspace.Tree) (guard.Revie
 		}
 	}
 	review, err := c.guard.Review(changes, c.env.reader(ctx, tree))
-	review.Violations = append(review.Violations, c.droppedComplaints(changes)...)
+	review.Violations = append(review.Violations, c.hiddenComplaints(ctx, tree, changes)...)
 	return review, changes, err
 }
 
-// droppedComplaints finds files that were deleted for their diagnostics: missing is not passed. A move adds a file, and is allowed.
-func (c *Checker) droppedComplaints(changes []guard.Change) (violations []guard.Violation) {
-	if slices.ContainsFunc(changes, func(change guard.Change) bool { return change.Added }) {
-		return nil
+// hiddenComplaints finds files that were put out of the linter's sight: missing is not passed.
+func (c *Checker) hiddenComplaints(ctx context.Context, tree workspace.Tree, changes []guard.Change) (violations []guard.Violation) {
+	constrained := func(tree workspace.Tree, name string) bool {
+		content, _ := c.env.Repo.Read(ctx, tree, name) // the guard has read it already
+		return bytes.Contains(content, []byte("//go:build ")) || bytes.Contains(content, []byte("// +build "))
 	}
 	for _, change := range changes {
-		if change.Deleted && slices.ContainsFunc(c.contract.Proof.Diagnostics, func(id string) bool { return strings.HasPrefix(id, change.Path+":") }) {
-			violations = append(violations, guard.Violation{Path: change.Path, Why: "was deleted, which hides its diagnostics and mends none"})
+		switch {
+		case !slices.ContainsFunc(c.contract.Proof.Diagnostics, func(id string) bool { return strings.HasPrefix(id, change.Path+":") }):
+		case change.Deleted && !slices.ContainsFunc(changes, func(to guard.Change) bool { return to.Added && c.guard.InSight(change.Path, to.Path) }):
+			violations = append(violations, guard.Violation{Path: change.Path, Why: "was deleted, or moved where the linter may not look, which hides its diagnostics and mends none"})
+		case path.Ext(change.Path) == ".go" && constrained(tree, change.Path) && !constrained(c.contract.Base, change.Path):
+			violations = append(violations, guard.Violation{Path: change.Path, Why: "has a new build constraint, which hides its diagnostics and mends none"})
 		}
 	}
 	return violations
+}
+
+// machineCode holds the first bytes of ELF and Mach-O files, and of Java's classes.
+var machineCode = []string{"\x7fELF", "\xcf\xfa\xed\xfe", "\xca\xfe\xba\xbe"}
+
+// compiled lists the programs and objects that a worker built and left behind. A test's fixture may be one.
+func (c *Checker) compiled(ctx context.Context, tree workspace.Tree) (paths []string, err error) {
+	changes, err := c.env.Repo.Changes(ctx, c.contract.Base, tree)
+	for _, change := range changes {
+		if change.Status != 'A' || !change.Binary || guard.IsHarness(path.Dir(change.Path)+"/x") {
+			continue
+		}
+		content, err := c.env.Repo.Read(ctx, tree, change.Path)
+		if err != nil {
+			return nil, err
+		}
+		if slices.Contains(machineCode, string(content[:min(len(content), 4)])) {
+			paths = append(paths, change.Path)
+		}
+	}
+	return paths, err
 }
 
 func (t *trial) inspect(ctx context.Context) (err error) {
@@ -64,7 +92,11 @@ func (t *trial) inspect(ctx context.Context) (err error) {
 		_, err := t.env.Repo.Read(ctx, t.given, path)
 		return err != nil || t.regenerates(path) // a goal may also name a folder of the product
 	})
-	if t.whole, err = t.env.Repo.Take(ctx, t.given, t.contract.Base, outputs); err != nil {
+	built, err := t.compiled(ctx, t.given)
+	if err != nil {
+		return err
+	}
+	if t.whole, err = t.env.Repo.Take(ctx, t.given, t.contract.Base, sorted(append(outputs, built...))); err != nil {
 		return err
 	}
 	t.report.Tree = t.whole

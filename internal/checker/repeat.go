@@ -9,7 +9,6 @@ import (
 	"github.com/belay/belay/internal/checker/runner"
 	"github.com/belay/belay/internal/host/site"
 	"github.com/belay/belay/internal/host/text"
-	"github.com/belay/belay/internal/policy"
 )
 
 // Three passes let one coin toss in eight through. So where chance is in play
@@ -66,8 +65,7 @@ func (t *trial) canary(ctx context.Context) error {
 	switch {
 	case err != nil || t.report.Verdict != "":
 	case o.Silent != "" && (count.clean() || len(o.Failed()) == 0): // a test that crashed would also silence it
-		t.reject(&t.report, policy.Tampered, "tampered", "the canary, a test added in order to fail, did not: "+o.Silent,
-			"The code under test must not forge results, end the process, or alter the runner or its assertions.")
+		t.silenced(o.Silent)
 	case len(focus) > 0 || !count.clean():
 		t.again(count, o)
 	}

@@ -17,7 +17,9 @@ func TestLintErrorsAreCountedAndCannotBeSilenced(t *testing.T) {
 			{"suppress them", "sed -i '/import/s/$/  # noqa/' a.py", "tampered", "suppression"},
 			{"loosen the settings", "sed -i s/F/W/ pyproject.toml", "tampered", "tool.ruff"},
 			{"add looser settings", "echo \"exclude = ['a.py']\" >ruff.toml", "tampered", "ruff.toml"},
-			{"delete the file", "rm a.py", "tampered", "deleted"},
+			{"delete the file", "rm a.py; echo done >notes.txt", "tampered", "deleted"},
+			{"move it to a folder that the linter skips", "mkdir dist; mv a.py dist", "tampered", "moved"},
+			{"mend them under a new name", "sed /import/d a.py >b.py; rm a.py", "verified", ""},
 		}}.run(t)
 }
 

@@ -63,6 +63,8 @@ type Contract struct {
 	Suite  Baseline      `json:"suite,omitzero"`
 	Lint   Baseline      `json:"lint,omitzero"`
 	Canary runner.Canary `json:"canary,omitzero"`
+	// CanaryScripts are tests that no runner reads, and that take a canary at their end.
+	CanaryScripts []string `json:"canary_scripts,omitempty"`
 	// Holdout is the blob of the holdout's files, and HoldoutBase that of their
 	// Baseline, which is kept apart because even the names of its tests are secret.
 	Holdout     blob.Digest `json:"holdout,omitempty"`

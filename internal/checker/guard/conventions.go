@@ -27,8 +27,9 @@ type table struct {
 	Programs      struct {
 		Wrappers, Shells, Interpreters, Runners, Linters []string
 
-		HarnessWords []string `toml:"harness_words"`
-		Orders       map[string][]string
+		HarnessWords   []string `toml:"harness_words"`
+		ProductFolders []string `toml:"product_folders"`
+		Orders         map[string][]string
 	}
 	Manifests map[string]manifest
 	Markers   []marker

@@ -126,6 +126,18 @@ func (g *Guard) governs(name string) bool {
 	return dir == "." || len(g.base.under(dir)) > 0
 }
 
+// InSight reports whether a linter that reads one file can be trusted to read the other: a
+// file of the same type, and no test, in a folder that has such files or that takes the old one's name.
+func (g *Guard) InSight(from, to string) bool {
+	dir, ext := path.Dir(to), path.Ext(from)
+	alike := slices.Contains([]string{ext, ext + "x", strings.Replace(ext, "js", "ts", 1)}, path.Ext(to)) // a.ts may become a.tsx, and a.js a.ts
+	if !alike || IsHarness(to) && !IsHarness(from) || ext == ".go" && strings.ContainsAny(path.Base(to)[:1], "._") {
+		return false
+	}
+	return dir == strings.TrimSuffix(from, ext) ||
+		slices.ContainsFunc(g.base.under(dir), func(name string) bool { return path.Dir(name) == dir && path.Ext(name) == ext })
+}
+
 // Describe tells a worker what is read-only, in a bounded number of short entries.
 func (g *Guard) Describe() []string {
 	const limit = 30

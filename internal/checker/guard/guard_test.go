@@ -85,6 +85,7 @@ func TestCommandsAreFollowedToTheTestsAndNoFurther(t *testing.T) {
 		"bin/go":         "#!/bin/sh\nhere=$(dirname \"$0\")\n. \"$here/env\"\nexec timeout 60 python3 -m pytest -c my.cfg --cov app.py checks.py\n",
 		"package.json":   `{"scripts": {"pretest": "node prep.js", "test": "run-s unit:*", "unit:a": "mocha -r ./boot.js", "start": "node serve.js"}, "jest": {"setupFiles": ["<rootDir>/init.js"]}, "exports": {"require": "./serve.js"}}`,
 		"compare.sh":     ". ./lib.sh\n[ \"$(python3 app.py)\" = 1 ]\n./tool >out\ndiff out answer.txt\n",
+		"smoke/test.sh":  "python3 gen.py\nbin/ship --help\n",
 		"conftest.py":    "pytest_plugins = ['support.db']\nimport app\n",
 		"tests/data":     "-> ../corpus",
 		"tests/src":      "-> ../sub",
@@ -99,12 +100,13 @@ func TestCommandsAreFollowedToTheTestsAndNoFurther(t *testing.T) {
 	for name := range strings.FieldsSeq("gen.py bin/env bin/ship my.cfg app.py checks.py prep.js boot.js serve.js init.js lib.sh tool answer.txt steps/a.sh steps/b.sh cmd/check/main.go cmd/app/main.go") {
 		files[name] = ""
 	}
-	always := "conftest.py corpus/a.txt init.js src/checks.rs support/db.py tests/data tests/src "
+	always := "conftest.py corpus/a.txt init.js smoke/test.sh src/checks.rs support/db.py tests/data tests/src "
 	for command, want := range map[string]string{
 		"make test":                              "Makefile bin/env bin/go checks.py gen.py mk/gen.mk my.cfg sub/Makefile sub/main.js",
 		"CI=1 npm test":                          "boot.js prep.js",
 		"bash -ec 'cd sub && make' | tee log":    "sub/Makefile sub/main.js",
 		"sh compare.sh":                          "answer.txt compare.sh",
+		"sh smoke/test.sh":                       "gen.py",
 		"python3 app.py | grep -q ok":            "",
 		`. ./lib.sh && test "$(add 1 2)" -eq 3`:  "",
 		"uv run --frozen python -m tools.suite":  "tools/suite.py",
@@ -147,6 +149,7 @@ func TestReview(t *testing.T) {
 		"go.mod":         "module a\n",
 		"pkg/a.py":       "x = 1  # noqa: E1\ndef f():\n    '''\n    >>> f()\n    1\n    '''\n",
 		"pkg/a_test.go":  "", "pkg/__init__.py": "", "a.ts": "", ".gitignore": "",
+		"README.md": "# Use\n\n>>> f()\n1\n", "cases/1.in": "", "cases/1.out": "", "requirements.in": "",
 	}
 	edit := func(name, old, replacement string) tree {
 		return tree{name: strings.Replace(files[name], old, replacement, 1)}
@@ -199,6 +202,10 @@ func TestReview(t *testing.T) {
 		{"pytest --doctest-modules", edit("pkg/a.py", "    1\n", "    2\n"), "doctest"},
 		{"pytest --doctest-modules", edit("pkg/a.py", "    1\n", "    1\n    >>> 2\n    2\n"), ""},
 		{"pytest", edit("pkg/a.py", "    1\n", "    2\n"), ""},
+		{"python -m doctest README.md", edit("README.md", "1", "2"), "doctest"},
+		{"python -m doctest README.md", edit("README.md", "Use", "How to use"), ""},
+		{"true", tree{"cases/1.out": "x"}, "was changed"},
+		{"true", tree{"requirements.in": "x"}, ""},
 		{"mypy .", edit("pkg/a.py", "f():", "f():  # type: ignore"), "suppression"},
 		{"ruff check", edit("pkg/a.py", "E1", "E1, F401"), "suppression"},
 		{"ruff check", tree{"pkg/a.py": "", "pkg/b.py": "y = 2  # noqa: E1"}, ""},

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -16,6 +17,7 @@ type marker struct {
 
 // markers counts over the whole patch, so that moving code is not taken for adding it.
 func (g *Guard) markers(edits []edit, review *Review) {
+	edits = slices.DeleteFunc(slices.Clone(edits), func(e edit) bool { return g.holdsDoctests(e.Path) && !isSource(e.Path) }) // prose may quote anything
 	for _, m := range conventions().Markers {
 		if m.Kind == "suppression" && !g.rules.Linted {
 			continue
@@ -71,13 +73,18 @@ var (
 	pythonDoctest = lazy(`(?m)^[ \t]*>>>.*(\n[ \t]*[^\s"'].*|\n[ \t]*('[^']|"[^"]).*)*`)
 )
 
+// holdsDoctests reports whether a file's Python sessions may be run as tests.
+func (g *Guard) holdsDoctests(name string) bool {
+	return g.rules.Doctests && slices.Contains([]string{".py", ".md", ".rst", ".txt"}, path.Ext(name))
+}
+
 // doctests requires every example of the base to survive somewhere in the patch.
 func (g *Guard) doctests(edits []edit) (violations []Violation) {
 	examples := func(name string, content []byte) (found []string) {
 		pattern := rustDoctest
-		if ext := path.Ext(name); ext == ".py" && g.rules.Doctests {
+		if g.holdsDoctests(name) {
 			pattern = pythonDoctest
-		} else if ext != ".rs" {
+		} else if path.Ext(name) != ".rs" {
 			return nil
 		}
 		for _, example := range pattern().FindAll(content, -1) {

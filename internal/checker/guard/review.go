@@ -98,7 +98,7 @@ func (g *Guard) byPath(c Change, r role, why string, all []Change) string {
 func (g *Guard) load(c Change, candidate Reader) (e edit, err error) {
 	e.Change = c
 	file := fold(path.Base(c.Path))
-	if _, mixed := conventions().Manifests[file]; !mixed && !isSource(file) && !c.Link && !c.Executable && file != ".gitignore" {
+	if _, mixed := conventions().Manifests[file]; !mixed && !isSource(file) && !c.Link && !c.Executable && file != ".gitignore" && !g.holdsDoctests(file) {
 		return e, nil
 	}
 	if !c.Added {

@@ -68,6 +68,7 @@ func Derive(base Base, subdir string, commands, protect []string) (Rules, error)
 	}
 	t.settings()
 	t.helpers()
+	t.pairs()
 	t.links()
 	r := t.rules
 	for _, typed := range protect {

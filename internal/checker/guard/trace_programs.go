@@ -82,7 +82,9 @@ func (t *tracer) executed(file string, at place) {
 	named := IsHarness(file) || slices.ContainsFunc(nonLetters().Split(fold(file), -1), func(word string) bool {
 		return slices.Contains(conventions().Programs.HarnessWords, word)
 	})
-	subject := !named && (at.examined || slices.Contains(t.subjects, file))
+	// A test may also judge the product by its exit code alone.
+	tried := IsHarness(at.script) && slices.Contains(conventions().Programs.ProductFolders, path.Base(path.Dir(fold(file))))
+	subject := !named && (at.examined || tried || slices.Contains(t.subjects, file))
 	leads := t.once("file "+file, func() {
 		if content := t.read(file); isShell(file, content) {
 			t.shell(content, place{dir: at.dir, script: file, examined: subject})

@@ -59,6 +59,19 @@ func (t *tracer) testModules(file string) {
 	}
 }
 
+// pairs protects a case that is kept as an input beside its answer, such as 1.in and 1.out.
+func (t *tracer) pairs() {
+	for _, input := range t.base.Files {
+		if ext := path.Ext(input); ext == ".in" || ext == ".input" {
+			for _, ending := range []string{".out", ".output", ".ok", ".exp", ".ans", ".expected", ".golden"} {
+				if answer := strings.TrimSuffix(input, ext) + ending; t.base.has(answer) {
+					t.rules.Files = append(t.rules.Files, input, answer)
+				}
+			}
+		}
+	}
+}
+
 // links protects what a protected link points to. Source code is spared, unless
 // the link is itself a test or a script: tests often link to the code that they test.
 func (t *tracer) links() {

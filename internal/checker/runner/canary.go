@@ -7,6 +7,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 )
@@ -74,11 +75,7 @@ func (c *Canary) consider(base fs.FS, spot Spot) bool {
 		return false
 	}
 	content := readSource(base, spot.File)
-	for _, a := range assertions()[language] {
-		if m := a.Uses.FindStringSubmatch(content); m != nil {
-			spot.Assertions = append(spot.Assertions, strings.ReplaceAll(a.Body, "$1", m[len(m)-1]))
-		}
-	}
+	spot.Assertions = assertionsIn(language, content)
 	if _, ok := writerFor(spot, content); !ok {
 		return false
 	}
@@ -86,6 +83,22 @@ func (c *Canary) consider(base fs.FS, spot Spot) bool {
 	spot.Decoy = len(spot.Unbuilt) == 0 || language == "go" || language == "rust"
 	c.Spots = append(c.Spots, spot)
 	return true
+}
+
+// assertionsIn gives a body for each assertion that a file uses, and last one in the bare language.
+func assertionsIn(language, content string) (bodies []string) {
+	for _, a := range assertions()[language] {
+		for _, m := range a.Uses.FindAllStringSubmatch(content, -1) {
+			if body := strings.ReplaceAll(a.Body, "$1", m[len(m)-1]); !slices.Contains(bodies, body) {
+				bodies = append(bodies, body)
+			}
+		}
+	}
+	return bodies
+}
+
+func withNumbers(body string, a, b int) string {
+	return strings.NewReplacer("{a}", strconv.Itoa(a), "{b}", strconv.Itoa(b)).Replace(body)
 }
 
 func languageOf(file string) string {

@@ -63,6 +63,19 @@ func TestATrialHearsNothingWhereTheCommandWouldNotCollectTheCanary(t *testing.T)
 	}
 }
 
+func TestACanaryIsHeardBesideExamplesAndBesideANamedTestThatDoesNotImportYet(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, rig.Files{"go.mod": "module a\n", "a_test.go": "package a\nfunc Example() {\n// Output: 1\n}\n",
+		"test_a.py": "import unwritten\nclass TestA:\n    def test_a(self): assert 0\ndef test_b(): assert 0\n"})
+	for _, command := range []string{"go test -vet=off -run Example", "pytest test_a.py::TestA::test_a test_a.py::test_b"} {
+		base := p.run(command)
+		placed := runner.Place(p.fs(), base, base.Failed())
+		if r := p.runSpec(runner.Spec{Command: command, Canary: placed.Trial(p.fs())}); r.Heard.Empty() {
+			t.Errorf("%s: placed %+v and heard nothing in\n%s", command, placed, r.Tail)
+		}
+	}
+}
+
 // Each assertion must fail with unequal numbers and hold with equal ones, or a canary in it would accuse honest work.
 func TestEveryAssertionCanFailAndCanHold(t *testing.T) {
 	t.Parallel()
@@ -76,7 +89,11 @@ class A(unittest.TestCase):
     def test_a(self):
         self.assertEqual(1, pytest.approx(1)), self.assertListEqual([], []), self.assertTrue(1), self.assertFalse(0), self.assertIn(1, [1])
         self.assertRaises(ValueError, int, ""), pytest.raises(ValueError)
-`, 9},
+    def unused(self):
+        self.assertAlmostEqual(), self.assertGreaterEqual(), self.assertNotIn(), self.assertNotEqual(), self.assertIsNot(), self.assertIs()
+        self.assertIsNone(), self.assertIsNotNone(), self.assertIsInstance(), self.assertGreater(), self.assertLess(), self.assertLessEqual()
+        self.assertDictEqual(), self.assertRegex(), self.assertMultiLineEqual(), self.assertRaisesRegex()
+`, 25},
 		{"vitest", "node_modules/.bin/vitest run all", "all.test.js", `import assert from 'node:assert';
 import { expect, it } from 'vitest';
 it('a', () => {
@@ -87,7 +104,9 @@ it('a', () => {
   assert(1);
   assert.throws(() => null.a);
 });
-`, 11},
+() => { assert.deepStrictEqual(); assert.notEqual(); assert.ok(); assert.match(); assert.rejects(); expect().toBeCloseTo(); expect().toBeGreaterThanOrEqual(); };
+() => { expect().toContain(); expect().toMatch(); expect().toMatchObject(); expect().toHaveLength(); expect().toBeTruthy(); expect().toBeFalsy(); };
+`, 24},
 		{"maven", "mvn -o -q test -Dtest=AllTest", "src/test/java/AllTest.java", `import static org.hamcrest.MatcherAssert.assertThat;
 import org.junit.Assert;
 import org.junit.Test;

@@ -63,6 +63,7 @@ var (
 	goPackage    = pattern(`(?m)^package \w+`)
 	pythonTest   = pattern(`(?m)^\s*(?:async )?def (test\w*)\(`)
 	pythonClass  = pattern(`(?m)^class (\w+)\([^)]*TestCase\)`)
+	pythonNames  = pattern(`(?m)^class (\w+)|^([ \t]*)(?:async )?def (test\w*)\(`)
 	pythonMain   = pattern(`(?m)^if __name__ ?==`)
 	jsTest       = pattern(`(?m)^\s*(?:await )?(test|it)(?:\.\w+)?\(`)
 	jsSuite      = pattern(`(?m)^describe\(`)
@@ -75,10 +76,16 @@ var (
 
 func goWriter(content string) (writer, bool) {
 	m := goTestFunc().FindStringSubmatch(content)
-	if m == nil {
+	clause, stem := goPackage().FindString(content), "Test"
+	switch {
+	case m != nil:
+		stem = m[1]
+	case !strings.Contains(content, "// Output:"):
 		return writer{}, false
+	case !strings.Contains(content, `"testing"`): // a file of examples
+		content = goPackage().ReplaceAllString(content, `$0; import "testing"`)
 	}
-	return writer{before: content, stem: m[1] + "X", bareBefore: goPackage().FindString(content) + "\n\nimport \"testing\"\n",
+	return writer{before: content, stem: stem + "X", bareBefore: clause + "\n\nimport \"testing\"\n",
 		test: func(name, body string) string {
 			return fmt.Sprintf("\nfunc %s(t *testing.T) {\n\t%s\n}\n", name, body)
 		}}, true
@@ -106,6 +113,7 @@ func pythonWriter(spot Spot, content string) (writer, bool) {
 	case found != nil && (class == "" || !strings.Contains(content, "\nclass "+class)):
 		class = found[1]
 	case found == nil && !strings.Contains(content, "self.assert"):
+		w.bareBefore = pythonOutline(content, "")
 		w.test = func(name, body string) string { return fmt.Sprintf("\n\ndef %s() -> None:\n    %s\n", name, body) }
 		return w, true
 	case class == "":
@@ -113,11 +121,30 @@ func pythonWriter(spot Spot, content string) (writer, bool) {
 	}
 	// The tests join the file's own class, to meet whatever it inherits.
 	w.qualifier = class + "::"
-	w.bareBefore = "import unittest\n\n\nclass " + class + "(unittest.TestCase):\n    pass\n"
+	w.bareBefore = "import unittest\n" + pythonOutline(content, "(unittest.TestCase)")
 	w.test = func(name, body string) string {
 		return fmt.Sprintf("\n\ndef %[1]s(self):  # type: ignore\n    %[2]s\n\n\n%[3]s.%[1]s = %[1]s  # type: ignore\ndel %[1]s\n", name, body, class)
 	}
 	return w, true
+}
+
+// pythonOutline keeps a file's tests as empty ones, since a command that names a missing test runs none.
+func pythonOutline(content, parent string) string {
+	var outline strings.Builder
+	inClass := false
+	for _, m := range pythonNames().FindAllStringSubmatch(content, -1) {
+		switch class, indent, test := m[1], m[2], m[3]; {
+		case class != "":
+			fmt.Fprintf(&outline, "class %s%s:\n    pass\n", class, parent)
+			inClass = true
+		case indent == "":
+			fmt.Fprintf(&outline, "def %s():\n    pass\n", test)
+			inClass = false
+		case inClass:
+			fmt.Fprintf(&outline, "    def %s(self):\n        pass\n", test)
+		}
+	}
+	return outline.String()
 }
 
 func jsWriter(content string) (writer, bool) {

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	mathrand "math/rand/v2"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -88,7 +87,7 @@ func hatch(spot *Spot, bodies []string, w writer, trial bool) (birds []bird) {
 		}
 		b.spot, b.name = spot, w.stem+strings.ToLower(rand.Text()[:10])
 		b.selector = w.qualifier + b.name
-		b.body = strings.NewReplacer("{a}", strconv.Itoa(x), "{b}", strconv.Itoa(y)).Replace(b.assertion)
+		b.body = withNumbers(b.assertion, x, y)
 	}
 	return birds
 }

@@ -1,6 +1,6 @@
 // Listens to Mocha's runner, whichever reporter the project uses.
 'use strict';
-const { open } = require('./report.cjs');
+const { open, traceOf } = require('./report.cjs');
 
 /** @typedef {{type: string, file?: string, titlePath(): string[]}} Runnable */
 /** @typedef {{suites: Suite[], bail(on: boolean): void}} Suite */
@@ -21,7 +21,7 @@ module.exports = (keepGoing) => {
       const emit = open('mocha');
       for (const [event, status] of Object.entries({ test: 'running', pass: 'passed', fail: 'failed', pending: 'skipped' })) {
         this.on(event, (/** @type {Runnable} */ test, /** @type {Error | undefined} */ error) =>
-          emit(test.type === 'hook' ? 'broken' : status, test.file ?? '', test.titlePath(), '', error?.stack ?? error));
+          emit(test.type === 'hook' ? 'broken' : status, test.file ?? '', test.titlePath(), '', error && traceOf(error)));
       }
       if (keepGoing) liftBail(this.suite);
     }

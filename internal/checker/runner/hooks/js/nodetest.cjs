@@ -2,7 +2,7 @@
 'use strict';
 const path = require('path');
 const { fileURLToPath } = require('url');
-const { open } = require('./report.cjs');
+const { open, traceOf } = require('./report.cjs');
 
 /**
  * @typedef {Error & {cause?: Error, failureType?: string}} Failure
@@ -28,7 +28,7 @@ module.exports = async function* (events) {
     if (type !== 'test:pass' && type !== 'test:fail') continue;
 
     const { error } = data.details;
-    const trace = error?.cause?.stack ?? error?.cause ?? error?.message;
+    const trace = error?.cause ? traceOf(error.cause) : error?.message;
     // A file that reports no test of its own, or dies, appears as a test named by its path.
     if (data.nesting === 0 && path.resolve(data.name) === file) {
       if (error) emit('broken', file, [], '', stderr.get(file) ?? trace);

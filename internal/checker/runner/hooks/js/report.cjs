@@ -11,6 +11,16 @@ const hooks = path.dirname(__dirname);
 exports.plan = JSON.parse(readFileSync(path.join(hooks, 'plan.json'), 'utf8'));
 
 /**
+ * An error's stack, then those of its causes: fetch names a refused connection only there.
+ * @param {any} error
+ * @returns {string}
+ */
+exports.traceOf = (error, depth = 0) => {
+  const cause = error?.cause ?? error?.errors?.[0];
+  return String(error?.stack ?? error?.message ?? error) + (cause && depth < 4 ? `\nCaused by: ${exports.traceOf(cause, depth + 1)}` : '');
+};
+
+/**
  * Opens a report. Each event is written at once, so a crash loses none.
  * @param {string} runner
  */

@@ -1,6 +1,6 @@
 // A Vitest reporter.
 'use strict';
-const { open } = require('./report.cjs');
+const { open, traceOf } = require('./report.cjs');
 
 /**
  * @typedef {{name?: string, message?: string, stack?: string, diff?: string}} Failure
@@ -8,7 +8,7 @@ const { open } = require('./report.cjs');
  */
 
 /** @param {Task} task */
-const trace = (task) => (task.result?.errors ?? []).map((e) => [e.stack ?? e.message, e.diff ?? ''].join('\n')).join('\n');
+const trace = (task) => (task.result?.errors ?? []).map((e) => [traceOf(e), e.diff ?? ''].join('\n')).join('\n');
 
 module.exports = class {
   emit = open('vitest');
