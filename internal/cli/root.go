@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 
@@ -127,7 +128,7 @@ func (a *app) store(ctx context.Context) (*run.Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	if a.opened, err = run.OpenStore(ctx, home); err != nil {
+	if a.opened, err = run.OpenStore(ctx, home, os.Getenv("BELAY_DATABASE_URL")); err != nil {
 		return nil, err
 	}
 	a.opened.ConfigFile, a.opened.Version = a.configFile, a.version

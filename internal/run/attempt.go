@@ -29,7 +29,7 @@ func (r *Run) freeze(ctx context.Context) error {
 }
 
 func (r *Run) freezeOn(ctx context.Context, tree workspace.Tree) (*Frozen, error) {
-	spec := r.state.Spec
+	spec := r.kit.spec
 	c, base, err := checker.Freeze(ctx, r.kit.Env, spec.Terms, spec.Origin, tree)
 	return &Frozen{Contract: c, Base: base}, err
 }

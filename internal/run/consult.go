@@ -103,7 +103,7 @@ func (r *Run) consult(ctx context.Context) error {
 	}
 	spec, outcome := r.state.Spec, skill.Answer
 	if spec.Mode != "" {
-		skills, err := LoadSkills(ctx, r.kit.Repo, spec.Origin, spec.Skills)
+		skills, err := LoadSkills(ctx, r.kit.Repo, spec.Origin, r.kit.spec.Skills)
 		if err != nil {
 			return err
 		}

@@ -22,7 +22,7 @@ type event interface{ apply(*State) }
 // eventKinds gives each event its name in the ledger.
 var eventKinds = map[string]event{
 	"requested": (*Requested)(nil), "resumed": (*Resumed)(nil), "paused": (*Paused)(nil),
-	"declined": (*Declined)(nil), "stopped": (*Stopped)(nil),
+	"enqueued": (*Enqueued)(nil), "declined": (*Declined)(nil), "stopped": (*Stopped)(nil),
 	"drafted": (*Drafted)(nil), "frozen": (*Frozen)(nil),
 	"started": (*Started)(nil), "called": (*Called)(nil), "stepped": (*Stepped)(nil), "probed": (*Probed)(nil),
 	"opened": (*Opened)(nil), "stalled": (*Stalled)(nil), "worked": (*Worked)(nil),
@@ -49,6 +49,11 @@ func (e *Requested) apply(s *State) {
 type Resumed struct{}
 
 func (*Resumed) apply(s *State) { s.Status, s.Gate, s.Error, s.Clock = Running, nil, "", s.Updated }
+
+// Enqueued says that the run waits for a fleet worker.
+type Enqueued struct{}
+
+func (*Enqueued) apply(s *State) { s.Status, s.Enqueued = Queued, true }
 
 // Paused is an interruption, or a failure of belay's own, after which the run can be resumed.
 type Paused struct {

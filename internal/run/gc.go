@@ -3,13 +3,13 @@ package run
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"math"
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"time"
 
 	"github.com/belay/belay/internal/host/blob"
@@ -32,6 +32,8 @@ type collection struct {
 	store  *Store
 	blobs  map[blob.Digest]bool
 	layers []string
+	// open holds the runs and goals that can still go on.
+	open map[string]bool
 	// repos holds each folder's repository, or nil where the checkout has gone.
 	repos map[string]*workspace.Repo
 }
@@ -45,28 +47,33 @@ func (st *Store) Collect(ctx context.Context, cutoff time.Time) (Collected, erro
 	if err != nil {
 		return Collected{}, err
 	}
-	if i := slices.IndexFunc(runs, func(r Summary) bool { return r.Status == Running }); i >= 0 {
-		return Collected{}, refusal.Errorf("run %s is running and may need the caches; collect once it has ended", runs[i].ID)
+	c := collection{store: st, blobs: map[blob.Digest]bool{}, open: map[string]bool{}, repos: map[string]*workspace.Repo{}}
+	for _, r := range runs {
+		if c.open[r.ID] = !r.Status.Final(); r.Status != Running {
+			continue
+		}
+		if holder, _, _ := st.Ledger.Holder(ctx, r.ID); holder.Here {
+			return Collected{}, refusal.Errorf("run %s is running on this machine and may need the caches; collect once it has ended", r.ID)
+		}
 	}
 	var done Collected
-	c := collection{store: st, blobs: map[blob.Digest]bool{}, repos: map[string]*workspace.Repo{}}
 	for _, r := range runs {
-		if _, opened := c.repos[r.Dir]; !opened {
-			c.repos[r.Dir], _ = workspace.Open(ctx, r.Dir, st.Home)
-		}
-		keep := c.keepAll
-		if r.Status.Final() && r.Updated.Before(cutoff) {
-			keep = c.keepResult
-			done.Expired++
-		}
-		if err := keep(ctx, r); err != nil {
+		expired, err := c.visit(ctx, r, cutoff)
+		if err != nil {
 			return done, err
 		}
+		if expired {
+			done.Expired++
+		}
 	}
-	err = errors.Join(os.RemoveAll(filepath.Join(st.Home, "baselines")), site.Collect(st.Home, c.layers), st.Blobs.Sweep(c.blobs, began))
+	err = errors.Join(os.RemoveAll(filepath.Join(st.Home, "baselines")), os.RemoveAll(filepath.Join(st.Home, "luggage")),
+		site.Collect(st.Home, c.layers), st.Blobs.Sweep(c.blobs, began), st.Ledger.Bury(ctx))
+	if st.Ledger.Shared() {
+		err = errors.Join(err, st.Ledger.Sweep(ctx, func(digest string) bool { return c.blobs[blob.Digest(digest)] }))
+	}
 	for repo := range maps.Values(c.repos) {
 		if repo != nil {
-			err = errors.Join(err, repo.Prune(ctx))
+			err = errors.Join(err, repo.Forget(ctx, carried), repo.Prune(ctx))
 		}
 	}
 	done.KeptBytes = diskUse(st.Home)
@@ -74,13 +81,23 @@ func (st *Store) Collect(ctx context.Context, cutoff time.Time) (Collected, erro
 	return done, err
 }
 
-// keepAll marks whatever looks like a digest in a run's events, so that a new field cannot be forgotten here.
-func (c *collection) keepAll(ctx context.Context, r Summary) error {
+var digests = regexp.MustCompile(`\b[0-9a-f]{64}\b`)
+
+// visit keeps all of a row or, if it is an old run that no goal still needs, only its result.
+func (c *collection) visit(ctx context.Context, r Summary, cutoff time.Time) (expired bool, err error) {
 	events, err := c.store.Ledger.Events(ctx, r.ID, 0)
-	digest, s := regexp.MustCompile(`\b[0-9a-f]{64}\b`), newState(r.ID)
+	s := newState(r.ID)
+	if !IsGoal(r.ID) {
+		for _, e := range events {
+			err = errors.Join(err, s.fold(e))
+		}
+		if repo := c.repo(ctx, s.Spec); err == nil && s.Status.Final() && s.Updated.Before(cutoff) && !c.open[s.Spec.Account] {
+			return true, c.keepResult(ctx, s, repo)
+		}
+	}
+	// Whatever looks like a digest is marked, so that a new field cannot be forgotten here.
 	for _, e := range events {
-		err = errors.Join(err, s.fold(e))
-		for _, found := range digest.FindAll(e.Body, -1) {
+		for _, found := range digests.FindAll(e.Body, -1) {
 			c.blobs[blob.Digest(found)] = true
 		}
 	}
@@ -92,41 +109,49 @@ func (c *collection) keepAll(ctx context.Context, r Summary) error {
 			c.layers = append(c.layers, draft.Frozen.Contract.Layer)
 		}
 	}
-	return err
+	return false, err
+}
+
+func (c *collection) repo(ctx context.Context, spec Spec) *workspace.Repo {
+	key := fmt.Sprint(c.store.Abroad(spec), spec.Dir)
+	if _, opened := c.repos[key]; !opened {
+		if repo, err := c.store.Open(ctx, "", spec); err == nil {
+			c.repos[key] = repo
+		} else {
+			c.repos[key] = nil
+		}
+	}
+	return c.repos[key]
 }
 
 // keepResult marks what diff, apply and recheck need of a verified run, and unpins the rest.
-func (c *collection) keepResult(ctx context.Context, r Summary) error {
-	s, err := c.store.Load(ctx, r.ID)
-	if err != nil {
-		return err
-	}
-	repo := c.repos[r.Dir]
+func (c *collection) keepResult(ctx context.Context, s *State, repo *workspace.Repo) (err error) {
+	var origin, result workspace.Tree
 	if s.Delivered != nil {
 		c.blobs[s.Delivered.Patch], c.blobs[s.Delivered.Receipt], c.blobs[s.Contract.Holdout] = true, true, true
-		for _, tree := range []workspace.Tree{s.Contract.Origin, s.Delivered.Tree} {
-			if repo != nil {
-				err = errors.Join(err, repo.Keep(ctx, r.ID+"-result", tree))
-			}
+		origin, result = s.Contract.Origin, s.Delivered.Tree
+	}
+	for _, tree := range []workspace.Tree{origin, result} {
+		if repo != nil && tree != "" && repo.Keeps(s.ID, tree) {
+			err = errors.Join(err, repo.Keep(ctx, s.ID+"-result", tree))
 		}
 	}
-	if err != nil || repo == nil {
+	if err = errors.Join(err, c.store.Ledger.Expire(ctx, s.ID)); err != nil {
 		return err
 	}
-	if err := os.WriteFile(c.store.expiredPath(r.ID), nil, 0o600); err != nil {
-		return err
+	if repo != nil {
+		err = repo.Forget(ctx, s.ID)
 	}
-	return repo.Forget(ctx, r.ID)
+	return errors.Join(err, c.store.Ledger.Forget(ctx, s.ID, string(origin), string(result)))
 }
-
-func (st *Store) expiredPath(id string) string { return filepath.Join(st.dir(id), "expired") }
 
 // Whole refuses a run whose attempts and setup a collection has let go.
 func (st *Store) Whole(s *State) error {
-	if _, err := os.Stat(st.expiredPath(s.ID)); err == nil {
+	expired, err := st.Ledger.Expired(context.Background(), s.ID)
+	if expired {
 		return refusal.Errorf("`belay gc` has removed all of run %s but its history and any verified patch and receipt; start a new run", s.ID)
 	}
-	return nil
+	return err
 }
 
 func diskUse(dir string) (total int64) {

@@ -21,7 +21,7 @@ func (r *Run) job(ctx context.Context, m *meter, base workspace.Tree) (*maker.Jo
 
 // guide gives the job its place in the skill tree, and records where it goes.
 func (r *Run) guide(ctx context.Context, job *maker.Job, scope, mode string) error {
-	tree, err := LoadSkills(ctx, r.kit.Repo, job.Base, r.state.Spec.Skills)
+	tree, err := LoadSkills(ctx, r.kit.Repo, job.Base, r.kit.spec.Skills)
 	if tree == nil {
 		return err
 	}

@@ -24,6 +24,8 @@ import (
 
 // kit is what a process opens in order to work on a run. None of it is state: another process opens its own.
 type kit struct {
+	// spec is the run's, with this machine's sandbox and folders.
+	spec    Spec
 	config  config.Config
 	engines engine.Set
 	checker.Env
@@ -37,18 +39,10 @@ type kit struct {
 func (r *Run) equip(ctx context.Context) (err error) {
 	k, s := &r.kit, r.state
 	if k.Ground == nil {
-		if k.config, k.engines, err = r.store.engines(s.Spec); err != nil {
+		if err := r.store.furnish(ctx, s, k, r.say); err != nil {
 			return err
 		}
-		if k.Repo == nil {
-			if k.Repo, err = r.store.Repo(ctx, s); err != nil {
-				return err
-			}
-		}
-		if k.Env, err = r.store.env(ctx, s, k.Repo, k.config, k.engines); err != nil {
-			return err
-		}
-		k.Progress, k.asked = r.say, map[string]bool{}
+		k.asked = map[string]bool{}
 		k.servers = &server.Pool{Home: r.store.Home, Progress: r.say}
 	}
 	if k.checker == nil && s.Contract != nil {
@@ -67,6 +61,9 @@ func (k *kit) close() {
 }
 
 func (st *Store) engines(spec Spec) (config.Config, engine.Set, error) {
+	if spec.Queue || st.Abroad(spec) {
+		spec.ConfigFile = "" // a worker calls its own engines
+	}
 	cfg, err := config.Load(cmp.Or(st.ConfigFile, spec.ConfigFile))
 	if err != nil {
 		return cfg, nil, err
@@ -80,31 +77,42 @@ func (st *Store) Env(ctx context.Context, s *State) (checker.Env, error) {
 	if err := st.Whole(s); err != nil && s.Contract != nil {
 		return checker.Env{}, err
 	}
-	cfg, set, err := st.engines(s.Spec)
-	if err != nil {
-		return checker.Env{}, err
-	}
-	repo, err := st.Repo(ctx, s)
-	if err != nil {
-		return checker.Env{}, err
-	}
-	return st.env(ctx, s, repo, cfg, set)
+	var k kit
+	err := st.furnish(ctx, s, &k, func(string) {})
+	return k.Env, err
 }
 
-func (st *Store) env(ctx context.Context, s *State, repo *workspace.Repo, cfg config.Config, set engine.Set) (checker.Env, error) {
-	options := site.Options{Repo: repo, Home: st.Home, Config: s.Spec.Sandbox, Network: s.Spec.Network,
-		EnvFile: s.Spec.EnvFile, Services: s.Spec.Services, Secrets: set.Secrets(os.Getenv),
-		Hidden: slices.DeleteFunc(append(set.Logins(), cfg.Path, s.Spec.Terms.HoldoutDir), func(p string) bool { return p == "" })}
-	if s.Contract != nil {
-		options.Layer = s.Contract.Layer
+// furnish gives a kit its engines, its repository and its sandbox.
+func (st *Store) furnish(ctx context.Context, s *State, k *kit, say func(string)) (err error) {
+	if k.config, k.engines, err = st.engines(s.Spec); err != nil {
+		return err
 	}
-	ground, err := site.Open(ctx, options)
-	return checker.Env{Repo: repo, Ground: ground, Blobs: st.Blobs, Home: st.Home}, err
+	if k.spec, err = st.unpack(s.Spec, k.config); err != nil {
+		return err
+	}
+	if k.Repo == nil {
+		if k.Repo, err = st.Repo(ctx, s); err != nil {
+			return err
+		}
+	}
+	options := site.Options{Repo: k.Repo, Home: st.Home, Config: k.spec.Sandbox, Network: k.spec.Network,
+		EnvFile: k.spec.EnvFile, Services: k.spec.Services, Secrets: k.engines.Secrets(os.Getenv),
+		Hidden: slices.DeleteFunc(append(k.engines.Logins(), k.config.Path, k.spec.Terms.HoldoutDir), func(p string) bool { return p == "" })}
+	if c := s.Contract; c != nil {
+		if options.Layer = c.Layer; st.Ledger.Shared() {
+			if err := site.Relay(ctx, options, c.Base, c.Setup, func() { say("running the setup on this machine") }); err != nil {
+				return err
+			}
+		}
+	}
+	k.Blobs, k.Home, k.Progress = st.Blobs, st.Home, say
+	k.Ground, err = site.Open(ctx, options)
+	return err
 }
 
 // Repo opens the repository that a run was started in.
 func (st *Store) Repo(ctx context.Context, s *State) (*workspace.Repo, error) {
-	return workspace.Open(ctx, s.Spec.Dir, st.Home)
+	return st.Open(ctx, s.ID, s.Spec)
 }
 
 // project is one of the run's engines at an effort.

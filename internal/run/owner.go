@@ -4,22 +4,18 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
 	"sync"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/belay/belay/internal/host/ledger"
 	"github.com/belay/belay/internal/host/refusal"
-	"github.com/belay/belay/internal/host/workspace"
 )
 
 // Run is a run that this process owns.
 type Run struct {
 	id    string
 	store *Store
-	lock  *flock.Flock
+	hold  *Hold
 	// Progress, if set, hears what the run is doing. It is called from one goroutine at a time.
 	Progress func(Progress)
 
@@ -40,20 +36,13 @@ type Progress struct {
 
 const pollEvery = 200 * time.Millisecond
 
-// own takes a run's lock. The short wait covers a reader that is probing it.
+// own holds a run and reads it.
 func (st *Store) own(ctx context.Context, id string, wait time.Duration) (*Run, error) {
-	if err := os.MkdirAll(st.dir(id), 0o700); err != nil {
+	hold, err := st.hold(ctx, id, wait)
+	if err != nil {
 		return nil, err
 	}
-	lock := st.lock(id)
-	waiting, cancel := context.WithTimeout(ctx, wait)
-	defer cancel()
-	if _, err := lock.TryLockContext(waiting, 10*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
-		return nil, refusal.Errorf("run %s is running in another process; watch it with `belay status %[1]s`, or end it with `belay cancel %[1]s`", id)
-	} else if err != nil {
-		return nil, err
-	}
-	r := &Run{id: id, store: st, lock: lock, state: newState(id)}
+	r := &Run{id: id, store: st, hold: hold, state: newState(id)}
 	if err := st.catchUp(ctx, r.state); err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
@@ -67,7 +56,7 @@ func (st *Store) Create(ctx context.Context, id string, request Requested) (*Run
 		return nil, err
 	}
 	if r.kit.Repo = request.Spec.repo; r.kit.Repo == nil {
-		r.kit.Repo, err = workspace.Open(ctx, request.Spec.Dir, st.Home)
+		r.kit.Repo, err = st.Open(ctx, request.Spec.Parent, request.Spec)
 	}
 	if err == nil {
 		err = r.record(ctx, &request)
@@ -110,6 +99,9 @@ func (r *Run) Resume(ctx context.Context) error {
 	return r.record(ctx, &Resumed{})
 }
 
+// Enqueue records that the run now waits for a worker.
+func (r *Run) Enqueue(ctx context.Context) error { return r.record(ctx, &Enqueued{}) }
+
 // Cancel stops a run for good. It returns once the run's owner, and all that it started, have gone.
 func (st *Store) Cancel(ctx context.Context, name string) (Summary, error) {
 	s, err := st.Load(ctx, name)
@@ -120,7 +112,7 @@ func (st *Store) Cancel(ctx context.Context, name string) (Summary, error) {
 		if s.Status.Final() {
 			return Summary{}, refusal.Errorf("run %s is already %s, so there is nothing to cancel", s.ID, s.Status)
 		}
-		if err := st.append(ctx, s, &Stopped{}, nil); err != nil && !errors.Is(err, ledger.ErrFenced) {
+		if err := st.append(ctx, st.Ledger, s, &Stopped{}, nil); err != nil && !errors.Is(err, ledger.ErrFenced) {
 			return Summary{}, err
 		}
 	}
@@ -134,7 +126,7 @@ func (st *Store) Cancel(ctx context.Context, name string) (Summary, error) {
 // Close stops what the run started and lets another process take it.
 func (r *Run) Close() error {
 	r.kit.close()
-	return r.lock.Close()
+	return r.hold.Close()
 }
 
 // State is the run's state. Read it only between steps.
@@ -156,15 +148,12 @@ func (r *Run) settle(ctx context.Context, e event, charge *ledger.Charge) error 
 	if r.fenced {
 		return ledger.ErrFenced
 	}
-	for _, tree := range treesOf(e) {
-		if tree == "" || r.kit.Repo == nil {
-			continue
-		}
-		if err := r.kit.Repo.Keep(ctx, r.id, tree); err != nil {
+	if r.kit.Repo != nil {
+		if err := r.store.Keep(context.WithoutCancel(ctx), r.kit.Repo, r.id, treesOf(e)...); err != nil {
 			return err
 		}
 	}
-	if err := r.store.append(ctx, r.state, e, charge); err != nil {
+	if err := r.store.append(ctx, r.hold, r.state, e, charge); err != nil {
 		r.fenced = errors.Is(err, ledger.ErrFenced)
 		return err
 	}
@@ -196,8 +185,8 @@ func (r *Run) watch(ctx context.Context) (watched context.Context, stop func()) 
 		for renewed := time.Now(); sleep(watched, pollEvery) == nil; {
 			// A poll or a renewal that fails is made again; the next append is the real fence.
 			r.mu.Lock()
-			foreign, _ := r.store.Ledger.Events(context.WithoutCancel(ctx), r.id, r.state.Seq)
-			fenced := r.fenced || len(foreign) > 0
+			fenced, _ := r.hold.Fenced(context.WithoutCancel(ctx), r.state.Seq)
+			fenced = fenced || r.fenced
 			r.fenced = fenced
 			r.mu.Unlock()
 			if fenced {

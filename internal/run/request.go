@@ -54,6 +54,7 @@ type Request struct {
 	Timeout, Deadline time.Duration
 	Sandbox           string
 	Network, Apply    bool
+	Queue             bool
 }
 
 // Prepare snapshots the user's tree and settles every default. It runs no test and spends nothing.
@@ -70,7 +71,7 @@ func (st *Store) Prepare(ctx context.Context, req Request) (Spec, error) {
 		return Spec{}, err
 	}
 	spec := Spec{Task: strings.TrimSpace(req.Task), Dir: filepath.Join(repo.Root, repo.Subdir), Mode: req.Mode,
-		Sandbox: cfg.Sandbox, Network: req.Network, Apply: req.Apply,
+		Sandbox: cfg.Sandbox, Network: req.Network, Apply: req.Apply, Queue: req.Queue,
 		Prefer: cfg.Prefer, Floor: req.Effort, Shape: req.Shape, Dial: cfg.Dial, Limits: cfg.Shapes, MaxFiles: req.MaxFiles,
 		BudgetUSD: *cmp.Or(req.BudgetUSD, cfg.Budget, new(policy.DefaultBudget)),
 		Timeout:   cmp.Or(req.Timeout, cfg.Timeout.Duration, defaultTimeout), Deadline: req.Deadline,
@@ -97,7 +98,10 @@ func (st *Store) Prepare(ctx context.Context, req Request) (Spec, error) {
 	if err := spec.settleSkills(ctx, repo); err != nil {
 		return spec, err
 	}
-	return spec, spec.settleEngines(ctx, st.Home, req, cfg)
+	if err := spec.settleEngines(ctx, st.Home, req, cfg); err != nil {
+		return spec, err
+	}
+	return spec, st.pack(ctx, &spec, repo)
 }
 
 func (req Request) validate() error {
@@ -108,6 +112,8 @@ func (req Request) validate() error {
 		return refusal.Errorf(`no failing test says what is wanted here, so give the task in words: belay run "what to do" …`)
 	case req.WriteTests && req.Refactor:
 		return refusal.Errorf("--write-tests needs a test that fails, and --refactor says that none does; drop one of them")
+	case req.Queue && req.Apply:
+		return refusal.Errorf("--apply would have a worker change your checkout while you use it; drop it, and run `belay apply` once the run is verified")
 	case req.K < 0 || req.K > config.MaxK:
 		return refusal.Errorf("--k is %d; use 1 to %d", req.K, config.MaxK)
 	case req.Timeout < 0 || req.Deadline < 0 || req.MaxFiles < 0:

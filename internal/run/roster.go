@@ -70,7 +70,7 @@ func (spec *Spec) admits(ctx context.Context, home string, d engine.Descriptor) 
 		spec.notice("%s is left out: it is metered, and the budget is $0", d.Name)
 		return false
 	}
-	if d.Kind != engine.KindCLI {
+	if d.Kind != engine.KindCLI || spec.Queue { // a worker checks its own
 		return true
 	}
 	health := conformance.Check(ctx, d, home)

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"slices"
 	"time"
 
 	"github.com/belay/belay/internal/checker/contract"
@@ -60,8 +61,27 @@ type Spec struct {
 	// Notices tell the user what belay chose or left out on their behalf.
 	Notices []string `json:"notices,omitempty"`
 
+	// Queue hands the run to fleet workers, at the start and after each gate.
+	Queue   bool     `json:"queue,omitempty"`
+	Luggage *Luggage `json:"luggage,omitempty"`
+
 	// repo took the snapshot. The run that Create makes of the spec reuses it, and what it has read.
 	repo *workspace.Repo
+}
+
+// Trees lists the trees that the spec names, each before those that differ little from it. Some may be "".
+func (spec Spec) Trees() []workspace.Tree {
+	if spec.Luggage == nil {
+		return []workspace.Tree{spec.Origin, spec.Start}
+	}
+	return []workspace.Tree{spec.Luggage.Checkout.Head, spec.Origin, spec.Start}
+}
+
+// Engines lists, in order, every engine that the run may call.
+func (spec Spec) Engines() []string {
+	names := slices.DeleteFunc(append([]string{spec.Judge, spec.TestAuthor}, spec.Builders...), func(name string) bool { return name == "" })
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // Brief is work such as design or review. The engine reads the repository, and the task is its whole prompt.

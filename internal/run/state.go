@@ -22,6 +22,7 @@ type Status string
 
 // The statuses. Planned belongs to a dry run, which is never stored.
 const (
+	Queued      Status = "queued"
 	Running     Status = "running"
 	Interrupted Status = "interrupted"
 	Parked      Status = "parked"
@@ -46,6 +47,8 @@ type State struct {
 	// Failures counts the times that an error, and no interruption, has paused the run.
 	Failures int
 	Spec     Spec
+	// Enqueued says that the run has been on the queue, so that a worker takes it over from one that dies.
+	Enqueued bool
 
 	// Clarified says that the user has answered the questions of --mode.
 	Clarified bool

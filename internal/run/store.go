@@ -4,12 +4,11 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/belay/belay/internal/host/blob"
 	"github.com/belay/belay/internal/host/ledger"
@@ -24,15 +23,24 @@ type Store struct {
 	ConfigFile string
 	// Version is belay's own, for receipts.
 	Version string
+
+	machine string
 }
 
-// OpenStore opens the state folder, creating it on first use.
-func OpenStore(ctx context.Context, home string) (*Store, error) {
-	l, err := ledger.Open(ctx, home)
+// OpenStore opens the state folder, creating it on first use, with its own ledger or the one at a Postgres URL.
+func OpenStore(ctx context.Context, home, postgresURL string) (*Store, error) {
+	l, err := ledger.Open(ctx, home, postgresURL)
 	if err != nil {
 		return nil, err
 	}
-	return &Store{Home: home, Ledger: l, Blobs: blob.Store{Dir: filepath.Join(home, "blobs")}}, nil
+	st := &Store{Home: home, Ledger: l, Blobs: blob.Store{Dir: filepath.Join(home, "blobs")}}
+	if l.Shared() {
+		st.Blobs.Shared = l
+		if st.machine, err = machineID(home); err != nil {
+			return nil, errors.Join(err, l.Close())
+		}
+	}
+	return st, nil
 }
 
 // Close releases the ledger.
@@ -45,31 +53,40 @@ func (st *Store) dir(id string) string         { return filepath.Join(st.Home, "
 func (st *Store) patchPath(id string) string   { return filepath.Join(st.dir(id), "patch.diff") }
 func (st *Store) receiptPath(id string) string { return filepath.Join(st.dir(id), "receipt.json") }
 
-// lock is held by the process that owns a run. The kernel frees it when that process dies.
-func (st *Store) lock(id string) *flock.Flock { return flock.New(filepath.Join(st.dir(id), "lock")) }
-
-// owned reports whether a live process holds the run.
-func (st *Store) owned(id string) bool {
-	lock := st.lock(id)
-	defer lock.Close()
-	free, err := lock.TryRLock()
-	return !free && err == nil
-}
-
-// Load reads a run by its id, the start of its id, or "last". A run whose owner has died is interrupted.
+// Load reads a run by its id, the start of its id, or "last". A run whose owner has died is interrupted, or queued again.
 func (st *Store) Load(ctx context.Context, name string) (*State, error) {
 	id, err := st.Ledger.Resolve(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	s, owned := newState(id), st.owned(id)
+	s, owned := newState(id), st.Owned(ctx, id)
 	if err := st.catchUp(ctx, s); err != nil {
 		return nil, err
 	}
-	if s.Status == Running && !owned && !st.owned(id) {
-		s.Status = Interrupted
+	if s.Status == Running && !owned && !st.Owned(ctx, id) {
+		s.Status = Ownerless(s.Enqueued)
 	}
-	return s, nil
+	if s.Delivered != nil && st.unpublished(id) {
+		err = st.publish(id, s.Delivered)
+	}
+	return s, err
+}
+
+// Ownerless is the status of a run or a goal whose owner has died. A worker takes over one that came from the queue.
+func Ownerless(enqueued bool) Status {
+	if enqueued {
+		return Queued
+	}
+	return Interrupted
+}
+
+// unpublished reports whether a verified run's patch may lie on another machine only.
+func (st *Store) unpublished(id string) bool {
+	if !st.Ledger.Shared() {
+		return false
+	}
+	_, err := os.Stat(st.receiptPath(id))
+	return err != nil
 }
 
 func (st *Store) catchUp(ctx context.Context, s *State) error {
@@ -85,9 +102,13 @@ func (st *Store) catchUp(ctx context.Context, s *State) error {
 	return nil
 }
 
+type appender interface {
+	Append(context.Context, ledger.Entry) error
+}
+
 // append stores an event, also after ctx has ended, and applies it. When it
 // fails, the state is read again, so that it never runs ahead of the ledger.
-func (st *Store) append(ctx context.Context, s *State, e event, settle *ledger.Charge) error {
+func (st *Store) append(ctx context.Context, to appender, s *State, e event, settle *ledger.Charge) error {
 	ctx = context.WithoutCancel(ctx)
 	body, err := json.Marshal(e)
 	if err != nil {
@@ -100,7 +121,7 @@ func (st *Store) append(ctx context.Context, s *State, e event, settle *ledger.C
 	}
 	summary, err := json.Marshal(st.Summarize(s))
 	if err == nil {
-		err = st.Ledger.Append(ctx, ledger.Entry{Run: s.ID, Event: stored, Status: string(s.Status), Summary: summary, Settle: settle})
+		err = to.Append(ctx, ledger.Entry{Run: s.ID, Event: stored, Status: string(s.Status), Summary: summary, Settle: settle})
 	}
 	if err != nil {
 		fresh := newState(s.ID)
@@ -122,31 +143,44 @@ func (st *Store) List(ctx context.Context, filter ledger.Filter) ([]Summary, err
 		if err := json.Unmarshal([]byte(summary), &list[i]); err != nil {
 			return nil, err
 		}
-		if list[i].Status != Running || st.owned(list[i].ID) {
-			continue
-		}
-		s, err := st.Load(ctx, list[i].ID)
-		if err != nil {
+		if err := st.refresh(ctx, &list[i]); err != nil {
 			return nil, err
 		}
-		list[i] = st.Summarize(s)
 	}
 	return list, nil
 }
+
+// refresh corrects what a stored summary cannot know: that its owner has died, and where this machine keeps the patch.
+func (st *Store) refresh(ctx context.Context, r *Summary) error {
+	orphan := r.Status == Running && !st.Owned(ctx, r.ID)
+	switch {
+	case IsGoal(r.ID) && orphan:
+		r.Status = Ownerless(r.Enqueued)
+	case IsGoal(r.ID):
+	case orphan, r.Patch != "" && st.unpublished(r.ID):
+		s, err := st.Load(ctx, r.ID)
+		if err != nil {
+			return err
+		}
+		*r = st.Summarize(s)
+	case r.Patch != "":
+		r.Patch, r.Receipt = st.patchPath(r.ID), st.receiptPath(r.ID)
+	}
+	return nil
+}
+
+// IsGoal reports whether a row of the ledger is a goal, whose events are not a run's.
+func IsGoal(id string) bool { return strings.HasPrefix(id, "goal-") }
 
 // publish writes a verified run's patch and receipt under names that a person can use.
 func (st *Store) publish(id string, d *Delivered) error {
 	if err := os.MkdirAll(st.dir(id), 0o700); err != nil {
 		return err
 	}
-	for path, digest := range map[string]blob.Digest{st.patchPath(id): d.Patch, st.receiptPath(id): d.Receipt} {
-		data, err := st.Blobs.Get(digest)
-		if err != nil {
-			return err
-		}
-		if err := os.WriteFile(path, data, 0o600); err != nil {
-			return err
-		}
+	patch, patchErr := st.Blobs.Get(d.Patch)
+	receipt, err := st.Blobs.Get(d.Receipt)
+	if err := errors.Join(patchErr, err); err != nil {
+		return err
 	}
-	return nil
+	return errors.Join(os.WriteFile(st.patchPath(id), patch, 0o600), os.WriteFile(st.receiptPath(id), receipt, 0o600))
 }

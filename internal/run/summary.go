@@ -28,6 +28,7 @@ type Summary struct {
 	Verify    string       `json:"verify"`
 	Contract  blob.Digest  `json:"contract,omitempty"`
 	Parent    string       `json:"parent,omitempty"`
+	Enqueued  bool         `json:"enqueued,omitempty"`
 	BudgetUSD float64      `json:"budget_usd"`
 	Created   time.Time    `json:"created,omitzero"`
 	Updated   time.Time    `json:"updated,omitzero"`
@@ -101,7 +102,7 @@ func (s *State) attempt(try *Try) Attempt {
 func (st *Store) Summarize(s *State) Summary {
 	sum := Summary{ID: s.ID, Status: s.Status, Spend: s.Spend, Gate: s.Gate, Attempts: []Attempt{},
 		Task: text.Clip(s.Spec.Task, 2000), Dir: s.Spec.Dir, Verify: s.Spec.Terms.Verify, Contract: s.contractDigest,
-		Parent: s.Spec.Parent, BudgetUSD: s.Spec.BudgetUSD,
+		Parent: s.Spec.Parent, Enqueued: s.Enqueued, BudgetUSD: s.Spec.BudgetUSD,
 		Created: s.Created, Updated: s.Updated, Answer: s.Advice.Text, Error: s.Error, Notices: s.Spec.Notices}
 	for _, try := range s.Tries {
 		if try.Stalled != nil {

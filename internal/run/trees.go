@@ -6,10 +6,10 @@ import "github.com/belay/belay/internal/host/workspace"
 func treesOf(e event) []workspace.Tree {
 	switch e := e.(type) {
 	case *Requested:
-		return append(treesOf(e.Frozen), e.Spec.Origin, e.Spec.Start)
+		return append(e.Spec.Trees(), treesOf(e.Frozen)...)
 	case *Frozen:
 		if e != nil {
-			return []workspace.Tree{e.Contract.Base}
+			return []workspace.Tree{e.Contract.Origin, e.Contract.Base}
 		}
 	case *Drafted:
 		return append(treesOf(e.Frozen), e.Tree)

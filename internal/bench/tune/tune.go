@@ -31,7 +31,7 @@ type method struct {
 	CapQuantiles []float64 `toml:"cap_quantiles"`
 	Shrinkage    float64   `toml:"shrinkage"`
 	Spread       float64   `toml:"spread"`
-	Tolerance float64 `toml:"tolerance"`
+	Tolerance    float64   `toml:"tolerance"`
 	ClearLead    float64   `toml:"clear_lead"`
 	LeastSaving  float64   `toml:"least_saving"`
 	Folds        int       `toml:"folds"`

@@ -24,11 +24,33 @@ func Sum(data []byte) Digest {
 }
 
 // Store is a folder of immutable blobs. Several processes may share one.
-type Store struct{ Dir string }
+type Store struct {
+	Dir string
+	// Shared, if set, gets a copy of every blob and supplies those that other machines stored.
+	Shared Shared
+}
 
-// Path is where the blob lies once it is stored.
+// Shared is a store that several machines can reach.
+type Shared interface {
+	PutBlob(digest string, content io.Reader) error
+	GetBlob(digest string, w io.Writer) error
+}
+
+func (s Store) path(d Digest) string { return filepath.Join(s.Dir, filepath.Base(string(d))) }
+
+// Path is where a blob lies on this machine, for a person to open.
 func (s Store) Path(d Digest) string {
-	return filepath.Join(s.Dir, filepath.Base(string(d)))
+	_ = s.fetch(d) // a blob that is gone has a path all the same
+	return s.path(d)
+}
+
+// fetch copies a blob that is missing here from the shared store.
+func (s Store) fetch(d Digest) error {
+	if _, err := os.Stat(s.path(d)); err == nil || s.Shared == nil {
+		return err
+	}
+	_, err := s.write(func(w io.Writer) error { return s.Shared.GetBlob(string(d), w) })
+	return err
 }
 
 // Put stores data durably.
@@ -38,6 +60,27 @@ func (s Store) Put(data []byte) (Digest, error) {
 
 // PutReader stores all that r yields, in bounded memory.
 func (s Store) PutReader(r io.Reader) (Digest, error) {
+	return s.PutWritten(func(w io.Writer) error {
+		_, err := io.Copy(w, r)
+		return err
+	})
+}
+
+// PutWritten stores all that write writes, in bounded memory.
+func (s Store) PutWritten(write func(io.Writer) error) (Digest, error) {
+	d, err := s.write(write)
+	if err != nil || s.Shared == nil {
+		return d, err
+	}
+	file, err := os.Open(s.path(d))
+	if err != nil {
+		return d, err
+	}
+	defer file.Close()
+	return d, s.Shared.PutBlob(string(d), file)
+}
+
+func (s Store) write(write func(io.Writer) error) (Digest, error) {
 	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
 		return "", err
 	}
@@ -48,24 +91,35 @@ func (s Store) PutReader(r io.Reader) (Digest, error) {
 	defer os.Remove(tmp.Name())
 	defer tmp.Close()
 	hash := sha256.New()
-	if _, err := io.Copy(io.MultiWriter(tmp, hash), r); err != nil {
+	if err := write(io.MultiWriter(tmp, hash)); err != nil {
 		return "", err
 	}
 	if err := tmp.Sync(); err != nil {
 		return "", err
 	}
 	d := Digest(hex.EncodeToString(hash.Sum(nil)))
-	return d, os.Rename(tmp.Name(), s.Path(d))
+	return d, os.Rename(tmp.Name(), s.path(d))
+}
+
+// Open opens a blob that may be too large to hold in memory.
+func (s Store) Open(d Digest) (*os.File, error) {
+	if err := s.fetch(d); err != nil {
+		return nil, err
+	}
+	return os.Open(s.path(d))
 }
 
 // Get returns a blob, after checking it against its digest.
 func (s Store) Get(d Digest) ([]byte, error) {
-	data, err := os.ReadFile(s.Path(d))
+	if err := s.fetch(d); err != nil {
+		return nil, err
+	}
+	data, err := os.ReadFile(s.path(d))
 	if err != nil {
 		return nil, err
 	}
 	if Sum(data) != d {
-		return nil, fmt.Errorf("%s is damaged: its content does not match its name", s.Path(d))
+		return nil, fmt.Errorf("%s is damaged: its content does not match its name", s.path(d))
 	}
 	return data, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,6 +23,8 @@ type Event struct {
 // Entry is an event with the run's status and summary after it.
 type Entry struct {
 	Run string
+	// Owner is what Own returned. It is empty for a write that needs no ownership, such as a cancellation.
+	Owner string
 	Event
 	Status  string
 	Summary []byte
@@ -29,24 +32,30 @@ type Entry struct {
 	Settle *Charge
 }
 
-// ErrFenced says that another process has written to the run since this one last read it.
+// ErrFenced says that another process has written to the run, or taken it, since this one last read it.
 var ErrFenced = errors.New("another process has taken over the run")
 
-// Append stores an entry durably, provided that its event follows the run's last one.
+// Append stores an entry durably, provided that its event follows the run's last one and its owner still owns the run.
 func (l *Ledger) Append(ctx context.Context, e Entry) error {
+	again := false
 	return l.write(ctx, func(tx *sql.Tx) error {
-		statement := `UPDATE runs SET seq = $2, status = $3, summary = $4 WHERE id = $1 AND seq = $2 - 1`
-		args := []any{e.Run, e.Seq, e.Status, string(e.Summary)}
+		defer func() { again = true }()
+		statement := `UPDATE runs SET seq = $2, status = $3, summary = $4 WHERE id = $1 AND seq = $2 - 1 AND $5 IN ('', owner)`
+		args := []any{e.Run, e.Seq, e.Status, string(e.Summary), e.Owner}
 		if e.Seq == 1 {
-			statement = `INSERT INTO runs (id, seq, status, summary, created) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`
+			statement = `INSERT INTO runs (id, seq, status, summary, owner, created) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`
 			args = append(args, e.At.UnixMilli())
 		}
 		result, err := tx.ExecContext(ctx, statement, args...)
 		if err != nil {
 			return err
 		}
-		if n, err := result.RowsAffected(); err != nil || n == 0 {
-			return errors.Join(ErrFenced, err)
+		if n, err := result.RowsAffected(); err != nil {
+			return err
+		} else if n == 0 && again {
+			return e.committed(ctx, tx)
+		} else if n == 0 {
+			return ErrFenced
 		}
 		if e.Settle != nil {
 			if _, err := tx.ExecContext(ctx, `UPDATE spend SET charged = $2, lease = 0 WHERE id = $1`, e.Settle.ID, e.Settle.USD); err != nil {
@@ -57,6 +66,16 @@ func (l *Ledger) Append(ctx context.Context, e Entry) error {
 			e.Run, e.Seq, e.At.UnixMilli(), e.Version, e.Kind, string(e.Body))
 		return err
 	})
+}
+
+// committed tells a second try whether the first went through before its connection was lost.
+func (e Entry) committed(ctx context.Context, tx *sql.Tx) error {
+	err := tx.QueryRowContext(ctx, `SELECT 1 FROM events WHERE run = $1 AND seq = $2 AND at = $3 AND kind = $4 AND body = $5`,
+		e.Run, e.Seq, e.At.UnixMilli(), e.Kind, string(e.Body)).Scan(new(int))
+	if errors.Is(err, sql.ErrNoRows) {
+		return ErrFenced
+	}
+	return err
 }
 
 // Events returns a run's events after the given sequence number, in order.
@@ -85,11 +104,13 @@ func (l *Ledger) Summaries(ctx context.Context, f Filter) ([]string, error) {
 
 // Resolve turns the start of a run's id, in any letter case, into the id. "last" is the newest run.
 func (l *Ledger) Resolve(ctx context.Context, prefix string) (string, error) {
-	statement, args := `SELECT id FROM runs WHERE id >= $1 AND id < $2 LIMIT 2`, []any{strings.ToLower(prefix), strings.ToLower(prefix) + "~"}
+	start := strings.ToLower(strings.ToValidUTF8(prefix, "?"))
+	statement, args := `SELECT id FROM runs WHERE id >= $1 ORDER BY id LIMIT 2`, []any{start}
 	if strings.EqualFold(prefix, "last") {
-		statement, args = `SELECT id FROM runs WHERE status <> 'refused' ORDER BY created DESC LIMIT 1`, nil
+		statement, args, start = `SELECT id FROM runs WHERE status <> 'refused' ORDER BY created DESC LIMIT 1`, nil, ""
 	}
 	ids, err := query(ctx, l, scanString, statement, args...)
+	ids = slices.DeleteFunc(ids, func(id string) bool { return !strings.HasPrefix(id, start) })
 	switch {
 	case err != nil:
 		return "", err

@@ -1,5 +1,6 @@
 // Package ledger stores the append-only events of every run, and the little
-// that runs share: spend, circuits and the rotation.
+// that runs share: owners, spend, circuits and the rotation. It is a SQLite
+// file on one machine, or a Postgres database for many.
 package ledger
 
 import (
@@ -12,6 +13,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/gofrs/flock"
 	"github.com/pressly/goose/v3"
@@ -24,14 +26,32 @@ import (
 var migrations embed.FS
 
 // Ledger is an open store. It is safe for concurrent use, also by several processes.
-type Ledger struct{ db *sql.DB }
+type Ledger struct {
+	db   *sql.DB
+	home string
+	// URL is the address of a Postgres ledger, and empty for SQLite.
+	URL  string
+	self process
+}
 
-// Open opens the ledger in belay's state folder, creating or migrating it as needed.
-func Open(ctx context.Context, home string) (*Ledger, error) {
+// Open opens the ledger at a Postgres URL or, given none, in belay's state folder. It creates or migrates it as needed.
+func Open(ctx context.Context, home, postgresURL string) (l *Ledger, err error) {
 	if err := os.MkdirAll(home, 0o700); err != nil {
 		return nil, refusal.Errorf("cannot make belay's state folder: %w; set BELAY_HOME to a folder that you can write", err)
 	}
-	path := filepath.Join(home, "ledger.db")
+	l = &Ledger{home: home, URL: postgresURL}
+	if l.Shared() {
+		l.db, err = openPostgres(ctx, postgresURL)
+	} else {
+		l.db, err = openSQLite(ctx, filepath.Join(home, "ledger.db"))
+	}
+	return l, err
+}
+
+// Shared reports whether other machines may use the ledger too.
+func (l *Ledger) Shared() bool { return l.URL != "" }
+
+func openSQLite(ctx context.Context, path string) (*sql.DB, error) {
 	// Switching a new file to WAL ignores the busy timeout, so first opens take turns.
 	lock := flock.New(path + ".lock")
 	if err := lock.Lock(); err != nil {
@@ -45,15 +65,15 @@ func Open(ctx context.Context, home string) (*Ledger, error) {
 		return nil, err
 	}
 	db.SetMaxOpenConns(1)
-	if err := migrate(ctx, db); err != nil {
+	if err := migrate(ctx, db, goose.DialectSQLite3); err != nil {
 		return nil, errors.Join(fmt.Errorf("open the ledger %s: %w", path, err), db.Close())
 	}
-	return &Ledger{db}, nil
+	return db, nil
 }
 
-func migrate(ctx context.Context, db *sql.DB) error {
+func migrate(ctx context.Context, db *sql.DB, dialect goose.Dialect) error {
 	files, _ := fs.Sub(migrations, "migrations") // the name is valid
-	provider, err := goose.NewProvider(goose.DialectSQLite3, db, files)
+	provider, err := goose.NewProvider(dialect, db, files)
 	if err != nil {
 		return err
 	}
@@ -68,38 +88,89 @@ func migrate(ctx context.Context, db *sql.DB) error {
 	return err
 }
 
-// Close releases the store.
-func (l *Ledger) Close() error { return l.db.Close() }
+// Close releases the store, and every run that this process holds.
+func (l *Ledger) Close() error { return errors.Join(l.leave(), l.db.Close()) }
 
-// write runs one transaction, which excludes every other writer.
+// write runs one transaction. It may run do again, also after a commit whose outcome was lost with the connection.
 func (l *Ledger) write(ctx context.Context, do func(*sql.Tx) error) error {
-	tx, err := l.db.BeginTx(ctx, nil)
-	if err != nil {
+	return l.patiently(ctx, func() error {
+		tx, err := l.db.BeginTx(ctx, nil)
+		if err != nil {
+			return err
+		}
+		if err := do(tx); err != nil {
+			_ = tx.Rollback() // the first error is the one to report
+			return err
+		}
+		return tx.Commit()
+	})
+}
+
+// writeAlone is write, with no other writeAlone at the same time. SQLite has one writer in any case.
+func (l *Ledger) writeAlone(ctx context.Context, do func(*sql.Tx) error) error {
+	return l.write(ctx, func(tx *sql.Tx) error {
+		if l.Shared() {
+			if _, err := tx.ExecContext(ctx, `SELECT pg_advisory_xact_lock($1)`, writeLock); err != nil {
+				return err
+			}
+		}
+		return do(tx)
+	})
+}
+
+// exec runs one statement that is safe to repeat, and counts the rows that it changed.
+func (l *Ledger) exec(ctx context.Context, text string, args ...any) (changed int64, err error) {
+	err = l.patiently(ctx, func() error {
+		result, err := l.db.ExecContext(ctx, text, args...)
+		if err == nil {
+			changed, err = result.RowsAffected()
+		}
 		return err
-	}
-	if err := do(tx); err != nil {
-		_ = tx.Rollback() // the first error is the one to report
-		return err
-	}
-	return tx.Commit()
+	})
+	return changed, err
 }
 
 // query returns one value for each row.
-func query[T any](ctx context.Context, l *Ledger, scan func(*sql.Rows, *T) error, text string, args ...any) ([]T, error) {
-	rows, err := l.db.QueryContext(ctx, text, args...)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var all []T
-	for rows.Next() {
-		var v T
-		if err := scan(rows, &v); err != nil {
-			return nil, err
+func query[T any](ctx context.Context, l *Ledger, scan func(*sql.Rows, *T) error, text string, args ...any) (all []T, err error) {
+	err = l.patiently(ctx, func() error {
+		rows, err := l.db.QueryContext(ctx, text, args...)
+		if err != nil {
+			return err
 		}
-		all = append(all, v)
-	}
-	return all, rows.Err()
+		defer rows.Close()
+		for all = nil; rows.Next(); {
+			var v T
+			if err := scan(rows, &v); err != nil {
+				return err
+			}
+			all = append(all, v)
+		}
+		return rows.Err()
+	})
+	return all, err
 }
 
 func scanString(rows *sql.Rows, s *string) error { return rows.Scan(s) }
+
+// now is SQL for the time in Unix milliseconds. Leases go by the database's clock, since machines' clocks differ.
+func (l *Ledger) now() string {
+	if l.Shared() {
+		return `(EXTRACT(EPOCH FROM statement_timestamp()) * 1000)::BIGINT`
+	}
+	return `CAST(unixepoch('subsec') * 1000 AS INTEGER)`
+}
+
+// Lease is how long a process, or its reservation, outlives its last renewal.
+// After that it is taken for dead, and its call counts at the charge last noted for it.
+const Lease = 20 * time.Second
+
+// renewed is SQL for the end of a lease that starts now.
+func (l *Ledger) renewed() string { return fmt.Sprintf("(%s + %d)", l.now(), Lease.Milliseconds()) }
+
+// live is SQL that holds while the row's lease does. Nobody could renew one while Postgres was down, so a restart renews them all.
+func (l *Ledger) live() string {
+	if l.Shared() {
+		return fmt.Sprintf(`(lease > 0 AND (lease > %s OR statement_timestamp() < pg_postmaster_start_time() + INTERVAL '%d ms'))`, l.now(), Lease.Milliseconds())
+	}
+	return `(lease > 0 AND lease > ` + l.now() + `)`
+}

@@ -13,12 +13,20 @@ import (
 
 func open(t *testing.T, home string) *Ledger {
 	t.Helper()
-	l, err := Open(t.Context(), home)
+	l, err := Open(t.Context(), home, "")
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { l.Close() })
 	return l
+}
+
+// lapse ends the leases in a table.
+func lapse(t *testing.T, l *Ledger, table string) {
+	t.Helper()
+	if _, err := l.exec(t.Context(), `UPDATE `+table+` SET lease = 1 WHERE lease > 0`); err != nil {
+		t.Fatal(err)
+	}
 }
 
 func entry(run string, seq int) Entry {
@@ -31,7 +39,7 @@ func race(t *testing.T, home string, do func(*Ledger) error, lost error) int {
 	var all sync.WaitGroup
 	for range 8 {
 		all.Go(func() {
-			l, err := Open(t.Context(), home)
+			l, err := Open(t.Context(), home, "")
 			if err == nil {
 				defer l.Close()
 				err = do(l)
@@ -99,7 +107,8 @@ func TestSettlingFreesTheRestAndADeadOwnersCallStaysCharged(t *testing.T) {
 	}
 	delete(claim.Limits, DailyBudget)
 	claim.Account = "r"
-	if f, err := funds(ctx, l.db, claim, time.Now().Add(2*Lease)); f != (Funds{Left: 4.25, Unheld: 4.25, Tightest: RunBudget}) {
+	lapse(t, l, "spend")
+	if f, err := l.Funds(ctx, claim); f != (Funds{Left: 4.25, Unheld: 4.25, Tightest: RunBudget}) {
 		t.Errorf("after the lease: %+v, %v", f, err)
 	}
 	if lost, err := l.Unsettled(ctx, "r"); len(lost) != 1 || lost[0].USD != 0.5 {
@@ -129,7 +138,7 @@ func TestALedgerFromANewerBelayIsLeftAlone(t *testing.T) {
 	if _, err := open(t, home).db.Exec(`INSERT INTO goose_db_version (version_id, is_applied) VALUES (999, 1)`); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := Open(t.Context(), home); !refusal.Is(err) || !strings.Contains(err.Error(), "upgrade belay") {
+	if _, err := Open(t.Context(), home, ""); !refusal.Is(err) || !strings.Contains(err.Error(), "upgrade belay") {
 		t.Fatal(err)
 	}
 }

@@ -31,7 +31,7 @@ func (l *Ledger) UpdateCircuit(ctx context.Context, engine string, change func(p
 
 // CloseCircuit marks an engine healthy.
 func (l *Ledger) CloseCircuit(ctx context.Context, engine string) error {
-	_, err := l.db.ExecContext(ctx, `DELETE FROM memory WHERE kind = 'circuit' AND name = $1`, engine)
+	_, err := l.exec(ctx, `DELETE FROM memory WHERE kind = 'circuit' AND name = $1`, engine)
 	return err
 }
 
@@ -41,8 +41,21 @@ func (l *Ledger) Rotate(ctx context.Context, effort policy.Effort, pick func(pol
 	return err
 }
 
+// Expire records that a collection has let go of most of a run.
+func (l *Ledger) Expire(ctx context.Context, run string) error {
+	_, err := l.exec(ctx, `INSERT INTO memory (kind, name, value) VALUES ('expired', $1, '') ON CONFLICT DO NOTHING`, run)
+	return err
+}
+
+// Expired reports whether Expire has been called for a run.
+func (l *Ledger) Expired(ctx context.Context, run string) (bool, error) {
+	found, err := query(ctx, l, scanString, `SELECT name FROM memory WHERE kind = 'expired' AND name = $1`, run)
+	return len(found) > 0, err
+}
+
 func remember[T any](ctx context.Context, l *Ledger, kind, name string, change func(T) T) (value T, err error) {
-	err = l.write(ctx, func(tx *sql.Tx) error {
+	err = l.writeAlone(ctx, func(tx *sql.Tx) error {
+		value = *new(T)
 		stored := []byte("null")
 		err := tx.QueryRowContext(ctx, `SELECT value FROM memory WHERE kind = $1 AND name = $2`, kind, name).Scan(&stored)
 		if err != nil && !errors.Is(err, sql.ErrNoRows) {

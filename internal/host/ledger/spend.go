@@ -4,13 +4,10 @@ import (
 	"context"
 	"crypto/rand"
 	"database/sql"
+	"errors"
 	"math"
 	"time"
 )
-
-// Lease is how long a reservation outlives its last renewal. After that its
-// owner is taken for dead, and the call counts at the charge last noted for it.
-const Lease = 20 * time.Second
 
 // Bound names one limit on spend.
 type Bound string
@@ -53,11 +50,16 @@ type rowQuerier interface {
 }
 
 // Funds reports what a claim could draw on now.
-func (l *Ledger) Funds(ctx context.Context, c Claim) (Funds, error) {
-	return funds(ctx, l.db, c, time.Now())
+func (l *Ledger) Funds(ctx context.Context, c Claim) (f Funds, err error) {
+	err = l.patiently(ctx, func() (err error) {
+		f, err = l.funds(ctx, l.db, c)
+		return err
+	})
+	return f, err
 }
 
-func funds(ctx context.Context, db rowQuerier, c Claim, now time.Time) (Funds, error) {
+func (l *Ledger) funds(ctx context.Context, db rowQuerier, c Claim) (Funds, error) {
+	now := time.Now()
 	f := Funds{Left: math.Inf(1), Unheld: math.Inf(1)}
 	year, month, day := now.Date()
 	for _, b := range []struct {
@@ -65,18 +67,17 @@ func funds(ctx context.Context, db rowQuerier, c Claim, now time.Time) (Funds, e
 		where string
 		args  []any
 	}{
-		{RunBudget, `account = $2`, []any{c.Account}},
-		{DailyBudget, `at >= $2`, []any{time.Date(year, month, day, 0, 0, 0, 0, now.Location()).UnixMilli()}},
-		{RungCap, `account = $2 AND run = $3 AND scope = $4`, []any{c.Account, c.Run, c.Scope}},
+		{RunBudget, `account = $1`, []any{c.Account}},
+		{DailyBudget, `at >= $1`, []any{time.Date(year, month, day, 0, 0, 0, 0, now.Location()).UnixMilli()}},
+		{RungCap, `account = $1 AND run = $2 AND scope = $3`, []any{c.Account, c.Run, c.Scope}},
 	} {
 		limit, applies := c.Limits[b.bound]
 		if !applies {
 			continue
 		}
 		var spent, held float64
-		err := db.QueryRowContext(ctx, `SELECT COALESCE(SUM(CASE WHEN lease > $1 THEN 0 ELSE charged END), 0),
-			COALESCE(SUM(CASE WHEN lease > $1 THEN reserved ELSE 0 END), 0) FROM spend WHERE `+b.where,
-			append([]any{now.UnixMilli()}, b.args...)...).Scan(&spent, &held)
+		err := db.QueryRowContext(ctx, `SELECT COALESCE(SUM(CASE WHEN `+l.live()+` THEN 0 ELSE charged END), 0),
+			COALESCE(SUM(CASE WHEN `+l.live()+` THEN reserved ELSE 0 END), 0) FROM spend WHERE `+b.where, b.args...).Scan(&spent, &held)
 		if err != nil {
 			return f, err
 		}
@@ -85,7 +86,7 @@ func funds(ctx context.Context, db rowQuerier, c Claim, now time.Time) (Funds, e
 			f.Unheld, f.Tightest = limit-spent, b.bound
 		}
 	}
-	err := db.QueryRowContext(ctx, `SELECT COUNT(*) FROM spend WHERE lease > 0 AND lease > $1 AND engine = $2`, now.UnixMilli(), c.Engine).Scan(&f.InFlight)
+	err := db.QueryRowContext(ctx, `SELECT COUNT(*) FROM spend WHERE `+l.live()+` AND engine = $1`, c.Engine).Scan(&f.InFlight)
 	return f, err
 }
 
@@ -93,9 +94,11 @@ func funds(ctx context.Context, db rowQuerier, c Claim, now time.Time) (Funds, e
 // processes. An error from size reserves nothing. Settling the returned id ends the hold.
 func (l *Ledger) Reserve(ctx context.Context, c Claim, size func(Funds) (Hold, error)) (string, error) {
 	id := rand.Text()
-	return id, l.write(ctx, func(tx *sql.Tx) error {
-		now := time.Now()
-		f, err := funds(ctx, tx, c, now)
+	return id, l.writeAlone(ctx, func(tx *sql.Tx) error {
+		if err := tx.QueryRowContext(ctx, `SELECT 1 FROM spend WHERE id = $1`, id).Scan(new(int)); !errors.Is(err, sql.ErrNoRows) {
+			return err // an earlier try went through
+		}
+		f, err := l.funds(ctx, tx, c)
 		if err != nil {
 			return err
 		}
@@ -104,21 +107,21 @@ func (l *Ledger) Reserve(ctx context.Context, c Claim, size func(Funds) (Hold, e
 			return err
 		}
 		_, err = tx.ExecContext(ctx, `INSERT INTO spend (id, run, account, scope, engine, at, reserved, charged, lease)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
-			id, c.Run, c.Account, c.Scope, c.Engine, now.UnixMilli(), hold.Reserve, hold.IfLost, now.Add(Lease).UnixMilli())
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, `+l.renewed()+`)`,
+			id, c.Run, c.Account, c.Scope, c.Engine, time.Now().UnixMilli(), hold.Reserve, hold.IfLost)
 		return err
 	})
 }
 
 // Note records what a call in flight has cost so far, in case its owner dies.
 func (l *Ledger) Note(ctx context.Context, id string, usd float64) error {
-	_, err := l.db.ExecContext(ctx, `UPDATE spend SET charged = $2 WHERE id = $1 AND lease > 0`, id, usd)
+	_, err := l.exec(ctx, `UPDATE spend SET charged = $2 WHERE id = $1 AND lease > 0`, id, usd)
 	return err
 }
 
 // Renew extends the leases of a run's calls in flight.
 func (l *Ledger) Renew(ctx context.Context, run string) error {
-	_, err := l.db.ExecContext(ctx, `UPDATE spend SET lease = $2 WHERE lease > 0 AND run = $1`, run, time.Now().Add(Lease).UnixMilli())
+	_, err := l.exec(ctx, `UPDATE spend SET lease = `+l.renewed()+` WHERE lease > 0 AND run = $1`, run)
 	return err
 }
 

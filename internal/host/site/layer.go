@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -90,6 +91,28 @@ func (g *Ground) Setup(ctx context.Context, tree workspace.Tree, command string,
 	defer g.mu.Unlock()
 	g.layer, g.deps = l, nil
 	return tree, l.id, nil
+}
+
+// Relay makes the layer that the options name, if another machine made it and this one lacks it, by running the setup again.
+func Relay(ctx context.Context, o Options, tree workspace.Tree, command string, begin func()) error {
+	dir := filepath.Join(o.Home, "layers", filepath.Base(o.Layer))
+	if o.Layer == "" || exists(dir) {
+		return nil
+	}
+	begin()
+	o.Layer = ""
+	g, err := Open(ctx, o)
+	if err != nil {
+		return err
+	}
+	defer g.Close()
+	if _, _, err := g.Setup(ctx, tree, command, nil); err != nil {
+		return err
+	}
+	if err := os.Rename(g.layer.dir, dir); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return workspace.RemoveAll(g.layer.dir) // another run was quicker
 }
 
 // keep moves what the site's command installed into a new layer.

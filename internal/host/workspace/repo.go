@@ -32,6 +32,8 @@ type Repo struct {
 
 	home, dir string
 	store     *store
+	// standsIn is set where the checkout is empty, and stands in for one on another machine.
+	standsIn *Elsewhere
 
 	mu      sync.Mutex
 	base    Tree

@@ -1,0 +1,106 @@
+package workspace
+
+import (
+	"bufio"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Elsewhere describes a checkout to a machine that does not have it.
+type Elsewhere struct {
+	Root   string `json:"root"`
+	Subdir string `json:"subdir,omitempty"`
+	// Commit and Head are as Repo.Head returned them.
+	Commit string `json:"commit,omitempty"`
+	Head   Tree   `json:"head,omitempty"`
+}
+
+// StandIn opens an empty checkout under home in place of one on another machine. Its trees arrive by Unbundle.
+func StandIn(ctx context.Context, e Elsewhere, home string) (*Repo, error) {
+	key := sha256.Sum256([]byte(e.Root))
+	// Some tools read a project's name from its folder.
+	root := filepath.Join(home, "checkouts", fmt.Sprintf("%x", key[:8]), filepath.Base(e.Root))
+	dir := filepath.Join(root, filepath.Clean("/"+e.Subdir))
+	err := os.MkdirAll(dir, 0o700)
+	if _, missing := os.Stat(filepath.Join(root, ".git", "HEAD")); missing != nil {
+		err = errors.Join(err, os.MkdirAll(filepath.Join(root, ".git", "objects"), 0o700), os.MkdirAll(filepath.Join(root, ".git", "refs"), 0o700),
+			writeText(filepath.Join(root, ".git", "HEAD"), "ref: refs/heads/none\n"))
+	}
+	if err != nil {
+		return nil, err
+	}
+	r, err := Open(ctx, dir, home)
+	if err == nil {
+		r.standsIn = &e
+	}
+	return r, err
+}
+
+// StandsIn reports whether the checkout is on another machine.
+func (r *Repo) StandsIn() bool { return r.standsIn != nil }
+
+// wrap makes a commit of a tree, since a bundle holds commits.
+func (r *Repo) wrap(tree Tree, parents ...oid) (oid, error) {
+	text := "tree " + string(tree) + "\n"
+	for _, parent := range parents {
+		text += "parent " + parent.String() + "\n"
+	}
+	return r.store.putBytes("commit", []byte(text+"author belay <> 0 +0000\ncommitter belay <> 0 +0000\n\n"))
+}
+
+// Bundle writes a git bundle of a tree, without what base holds. Base may be "".
+func (r *Repo) Bundle(ctx context.Context, w io.Writer, tree, base Tree) error {
+	ref := "refs/bundles/" + rand.Text()
+	args := []string{"bundle", "create", "--quiet", "-", ref}
+	var parents []oid
+	if base != "" {
+		parent, err := r.wrap(base)
+		if err != nil {
+			return err
+		}
+		parents, args = append(parents, parent), append(args, "^"+parent.String())
+	}
+	commit, err := r.wrap(tree, parents...)
+	if err == nil {
+		err = writeText(r.private(ref), commit.String()+"\n")
+	}
+	if err != nil {
+		return err
+	}
+	defer os.Remove(r.private(ref))
+	var complaint strings.Builder
+	cmd := r.git(ctx, args...)
+	if cmd.Stdout, cmd.Stderr = w, &complaint; cmd.Run() != nil {
+		return errors.Join(ctx.Err(), fmt.Errorf("git bundle: %s", &complaint))
+	}
+	return nil
+}
+
+// Unbundle adds a bundle's objects to the store, which must hold its base.
+func (r *Repo) Unbundle(ctx context.Context, bundle io.Reader) error {
+	// git's own unbundle would keep the pack that follows the header, and the store holds no packs.
+	pack := bufio.NewReader(bundle)
+	for line := ""; line != "\n"; {
+		var err error
+		if line, err = pack.ReadString('\n'); err != nil {
+			return fmt.Errorf("a bundle is damaged: %w", err)
+		}
+	}
+	cmd := r.git(ctx, "unpack-objects", "-q")
+	cmd.Stdin = pack
+	_, err := cmd.output()
+	return err
+}
+
+// Keeps reports whether a tree is pinned under a name.
+func (r *Repo) Keeps(name string, tree Tree) bool {
+	_, err := os.Stat(filepath.Join(r.pins(name), string(tree)))
+	return err == nil
+}

@@ -1,0 +1,213 @@
+package run
+
+import (
+	"archive/zip"
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/belay/belay/internal/host/blob"
+	"github.com/belay/belay/internal/host/config"
+	"github.com/belay/belay/internal/host/ledger"
+	"github.com/belay/belay/internal/host/refusal"
+	"github.com/belay/belay/internal/host/workspace"
+)
+
+// Luggage is what a run needs on a machine other than the one that it was started on.
+type Luggage struct {
+	// Machine names the state folder that started the run.
+	Machine  string              `json:"machine"`
+	Checkout workspace.Elsewhere `json:"checkout"`
+	// Holdout and Skills are zip files of those folders.
+	Holdout blob.Digest `json:"holdout,omitempty"`
+	Skills  blob.Digest `json:"skills,omitempty"`
+}
+
+// carried is the pin of the trees that are known to be whole in a store.
+const carried = "carried"
+
+// maxFolder bounds a holdout or a skill tree that travels.
+const maxFolder = 256 << 20
+
+// machineID reads or makes the name of a state folder. Of several first starts, one link wins.
+func machineID(home string) (string, error) {
+	path := filepath.Join(home, "machine")
+	if id, err := os.Readlink(path); err == nil {
+		return id, nil
+	}
+	if err := os.Symlink(rand.Text(), path); err != nil && !errors.Is(err, fs.ErrExist) {
+		return "", err
+	}
+	return os.Readlink(path)
+}
+
+// Abroad reports whether a run was started on another machine.
+func (st *Store) Abroad(spec Spec) bool {
+	return spec.Luggage != nil && spec.Luggage.Machine != st.machine
+}
+
+// pack gives a spec its luggage, where machines share the ledger.
+func (st *Store) pack(ctx context.Context, spec *Spec, repo *workspace.Repo) (err error) {
+	if !st.Ledger.Shared() {
+		return nil
+	}
+	l := &Luggage{Machine: st.machine, Checkout: workspace.Elsewhere{Root: repo.Root}}
+	if l.Checkout.Subdir, err = filepath.Rel(repo.Root, spec.Dir); err != nil {
+		return err
+	}
+	if l.Checkout.Commit, l.Checkout.Head, err = repo.Head(ctx); err != nil {
+		return err
+	}
+	for digest, dir := range map[*blob.Digest]string{&l.Holdout: spec.Terms.HoldoutDir, &l.Skills: spec.Skills} {
+		if dir == "" || dir == NoSkills {
+			continue
+		}
+		if *digest, err = st.Blobs.PutWritten(func(w io.Writer) error { return zipFolder(w, dir) }); err != nil {
+			return refusal.Errorf("%s cannot travel to other machines: %w; name a folder of plain files", dir, err)
+		}
+	}
+	spec.Luggage = l
+	return nil
+}
+
+func zipFolder(w io.Writer, dir string) error {
+	archive, files, size := zip.NewWriter(w), os.DirFS(dir), int64(0)
+	err := fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			if err == nil && entry.Name() == ".git" {
+				return fs.SkipDir
+			}
+			return err
+		}
+		info, err := fs.Stat(files, name)
+		if err != nil {
+			return err
+		}
+		if size += info.Size(); size > maxFolder || !info.Mode().IsRegular() {
+			return errors.New(name + " is not a plain file, or takes it past 256 MiB")
+		}
+		header := &zip.FileHeader{Name: name, Method: zip.Deflate}
+		header.SetMode(info.Mode())
+		data, err := fs.ReadFile(files, name)
+		if err != nil {
+			return err
+		}
+		file, err := archive.CreateHeader(header)
+		if err == nil {
+			_, err = file.Write(data)
+		}
+		return err
+	})
+	return errors.Join(err, archive.Close())
+}
+
+// unpack is the spec as this machine runs it: in its own sandbox, with copies of the folders that travelled.
+func (st *Store) unpack(spec Spec, cfg config.Config) (_ Spec, err error) {
+	if !st.Abroad(spec) {
+		return spec, nil
+	}
+	spec.Sandbox = cfg.Sandbox
+	for dir, digest := range map[*string]blob.Digest{&spec.Terms.HoldoutDir: spec.Luggage.Holdout, &spec.Skills: spec.Luggage.Skills} {
+		if digest != "" && err == nil {
+			// A skill tree's root may take its name from its folder.
+			*dir = filepath.Join(st.Home, "luggage", filepath.Base(string(digest)), filepath.Base(*dir))
+			err = st.unzip(digest, *dir)
+		}
+	}
+	return spec, err
+}
+
+func (st *Store) unzip(digest blob.Digest, dir string) error {
+	if _, err := os.Stat(dir); err == nil {
+		return nil
+	}
+	archive, err := zip.OpenReader(st.Blobs.Path(digest))
+	if err != nil {
+		return err
+	}
+	defer archive.Close()
+	draft := dir + "." + rand.Text()
+	defer os.RemoveAll(draft)
+	if err := os.CopyFS(draft, archive); err != nil {
+		return err
+	}
+	if err := os.Rename(draft, dir); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
+}
+
+// Keep makes trees outlive a collection, under a run's or a goal's id, and sends them to the other machines. Some may be "".
+func (st *Store) Keep(ctx context.Context, repo *workspace.Repo, id string, trees ...workspace.Tree) error {
+	for _, tree := range trees {
+		if tree == "" || repo.Keeps(id, tree) {
+			continue
+		}
+		if st.Ledger.Shared() {
+			err := st.Ledger.Keep(ctx, id, string(tree), func(base string) (string, error) {
+				digest, err := st.Blobs.PutWritten(func(w io.Writer) error { return repo.Bundle(ctx, w, tree, workspace.Tree(base)) })
+				return string(digest), err
+			})
+			if err = errors.Join(err, repo.Keep(ctx, carried, tree)); err != nil {
+				return err
+			}
+		}
+		if err := repo.Keep(ctx, id, tree); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Open opens a spec's repository, or a stand-in for one on another machine, with the trees that were kept under id.
+func (st *Store) Open(ctx context.Context, id string, spec Spec) (repo *workspace.Repo, err error) {
+	if st.Abroad(spec) {
+		repo, err = workspace.StandIn(ctx, spec.Luggage.Checkout, st.Home)
+	} else {
+		repo, err = workspace.Open(ctx, spec.Dir, st.Home)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return repo, st.Fetch(ctx, repo, id)
+}
+
+// Fetch brings into a repository the trees that other machines have kept under id.
+func (st *Store) Fetch(ctx context.Context, repo *workspace.Repo, id string) error {
+	if !st.Ledger.Shared() {
+		return nil
+	}
+	list, err := st.Ledger.Bundles(ctx, id)
+	bundles := map[string]ledger.Bundle{}
+	for _, b := range list {
+		bundles[b.Tree] = b
+	}
+	var bring func(b ledger.Bundle) error
+	bring = func(b ledger.Bundle) error {
+		if b.Tree == "" || repo.Keeps(carried, workspace.Tree(b.Tree)) {
+			return nil
+		}
+		if err := bring(bundles[b.Base]); err != nil {
+			return err
+		}
+		file, err := st.Blobs.Open(blob.Digest(b.Digest))
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		if err := repo.Unbundle(ctx, file); err != nil {
+			return err
+		}
+		return repo.Keep(ctx, carried, workspace.Tree(b.Tree))
+	}
+	for _, b := range list {
+		if err == nil {
+			err = bring(b)
+		}
+	}
+	return err
+}
