@@ -23,6 +23,7 @@ demo: build ## Fix a bug in an example project with a real local model.
 
 conformance: setup build ## Run six real agent programs through belay, and the cheats under the slow runners.
 	scripts/conformance.sh
+	scripts/inspector.sh
 	go test -count=1 -timeout 30m -tags conformance ./test/cheats
 
 scaffolds: build ## Compare the shapes and their peers on a real model. Takes hours, and resumes.

@@ -93,7 +93,7 @@ patch with a receipt. Your checkout is not touched until you apply the patch.`,
 		{"Run a task:", []*cobra.Command{a.runCommand(), a.statusCommand(), a.explainCommand(), a.diffCommand(), a.applyCommand(),
 			a.reviseCommand(), a.recheckCommand(), a.resumeCommand(), a.cancelCommand(), a.gatesCommand(), a.answerCommand()}},
 		{"Measure and tune:", []*cobra.Command{a.benchCommand(), a.tuneCommand()}},
-		{"Set up:", []*cobra.Command{a.initCommand(), a.doctorCommand(), a.enginesCommand(), a.skillsCommand(), a.gcCommand()}},
+		{"Set up:", []*cobra.Command{a.initCommand(), a.doctorCommand(), a.enginesCommand(), a.skillsCommand(), a.mcpCommand(), a.gcCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/belay/belay/internal/host/refusal"
 	"github.com/belay/belay/internal/policy"
@@ -76,6 +77,11 @@ func LoadProject(root, dir string, defaults Project) (Project, string, error) {
 	}
 	path := filepath.Join(dir, ProjectFile)
 	var p Project
+	// An error quotes the file, so a link must not lead it to one of the user's own.
+	top, _ := filepath.EvalSymlinks(root)
+	if target, err := filepath.EvalSymlinks(path); err == nil && !strings.HasPrefix(target, strings.TrimSuffix(top, "/")+"/") {
+		return p, dir, refusal.Errorf("%s is a link that leaves the repository; put a copy of the file in its place", path)
+	}
 	if err := Decode(path, &p); err != nil {
 		return p, dir, err
 	}

@@ -166,7 +166,7 @@ func (s *Site) confine(p *sandbox.Process, c Command) error {
 	g := s.ground
 	v := g.view.clone()
 	words := slices.DeleteFunc(slices.Clone(p.Argv), c.isText)
-	if c.Agent || s.role == workspace.Checker { // any other command may be a model's
+	if c.Agent || s.role == workspace.Checker && !g.options.Config.Sealed { // any other command may be a model's
 		v.showMentioned(g.machine.home, words...)
 	}
 	if c.Agent {

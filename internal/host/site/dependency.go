@@ -99,7 +99,7 @@ func (g *Ground) describe(rel, source string) dependency {
 		d.mounted = d.cargo || !known().Ignored.Outputs.match(path.Base(rel)) && (files > smallFiles || size > smallBytes)
 	}
 	for _, link := range []string{source, filepath.Join(source, "bin", "python")} {
-		if info, err := os.Lstat(link); err == nil && info.Mode()&fs.ModeSymlink != 0 {
+		if info, err := os.Lstat(link); err == nil && info.Mode()&fs.ModeSymlink != 0 && !g.options.Config.Sealed {
 			d.needs = append(d.needs, resolve(link))
 		}
 	}

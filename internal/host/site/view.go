@@ -67,8 +67,6 @@ func (g *Ground) survey() view {
 	for _, path := range m.expand(known().Toolchains...) {
 		v.show(path)
 	}
-	// The checkout's neighbours show, for a dependency that is named by a relative path.
-	v.show(filepath.Dir(g.root))
 	for _, pair := range g.env.inherited {
 		name, value, _ := strings.Cut(pair, "=")
 		for _, path := range pathsIn(value) {
@@ -78,9 +76,16 @@ func (g *Ground) survey() view {
 		}
 	}
 	for _, dir := range filepath.SplitList(m.vars["PATH"]) {
-		v.showPrograms(dir)
+		if !g.options.Config.Sealed || !sandbox.Within(dir, g.root) && !sandbox.Within(resolve(dir), g.root) {
+			v.showPrograms(dir)
+		}
 	}
 	v.showNamed(g.env.file...)
+	if g.options.Config.Sealed {
+		return v
+	}
+	// The checkout's neighbours show, for a dependency that is named by a relative path.
+	v.show(filepath.Dir(g.root))
 	for _, service := range g.options.Services {
 		v.showMentioned(m.home, service.Start, service.Ready)
 	}

@@ -1,0 +1,113 @@
+// Package mcp serves one repository's runs to another agent over the Model
+// Context Protocol. The agent is not trusted, and neither is anything in the
+// checkout, which it can edit: what a run may spend and reach comes from the user alone.
+package mcp
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/google/jsonschema-go/jsonschema"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/belay/belay/internal/run"
+)
+
+//go:embed tools.toml
+var toolsTOML []byte
+
+// wording is tools.toml: what the calling model is told.
+type wording struct {
+	Instructions string
+	Tool         map[string]struct {
+		Title, Description string
+		ReadOnly           bool `toml:"read_only"`
+	}
+}
+
+// server is one client's session.
+type server struct {
+	store *run.Store
+	terms
+	// lifetime bounds the runs, which outlast the calls that start them.
+	lifetime context.Context
+	working  sync.WaitGroup
+
+	// admitting is held from the count of runs to the start of another.
+	admitting sync.Mutex
+	mu        sync.Mutex
+	live      map[string]*liveRun
+}
+
+// Serve answers one client until it hangs up or ctx ends. Runs still in progress are left interrupted.
+func Serve(ctx context.Context, st *run.Store, limits Limits, in io.Reader, out io.Writer) error {
+	terms, err := settle(ctx, st, limits)
+	if err != nil {
+		return err
+	}
+	var words wording
+	if err := toml.Unmarshal(toolsTOML, &words); err != nil {
+		return err
+	}
+	lifetime, stop := context.WithCancel(ctx)
+	s := &server{store: st, terms: terms, lifetime: lifetime, live: map[string]*liveRun{}}
+	protocol := sdk.NewServer(&sdk.Implementation{Name: "belay", Version: st.Version},
+		&sdk.ServerOptions{Instructions: words.Instructions + "\n" + terms.describe()})
+	offer(protocol, words, "start_run", s.start)
+	offer(protocol, words, "get_run", s.get)
+	offer(protocol, words, "get_patch", s.patch)
+	offer(protocol, words, "list_runs", s.list)
+	offer(protocol, words, "revise_run", s.revise)
+	offer(protocol, words, "resume_run", s.resume)
+	offer(protocol, words, "cancel_run", s.cancel)
+
+	err = protocol.Run(ctx, &sdk.IOTransport{Reader: io.NopCloser(in), Writer: unclosed{out}})
+	stop()
+	s.working.Wait()
+	if ctx.Err() != nil || errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+// offer adds a tool whose schemas come from its types, so an argument that it does not name is refused.
+func offer[In, Out any](protocol *sdk.Server, words wording, name string, do func(context.Context, *sdk.CallToolRequest, In) (Out, error)) {
+	w, ok := words.Tool[name]
+	if !ok {
+		panic(fmt.Sprintf("tools.toml does not describe %s", name))
+	}
+	tool := &sdk.Tool{Name: name, Title: w.Title, Description: w.Description, InputSchema: schemaOf[In](), OutputSchema: schemaOf[Out](),
+		Annotations: &sdk.ToolAnnotations{ReadOnlyHint: w.ReadOnly, DestructiveHint: new(name == "cancel_run")}}
+	sdk.AddTool(protocol, tool, func(ctx context.Context, call *sdk.CallToolRequest, in In) (*sdk.CallToolResult, Out, error) {
+		out, err := do(ctx, call, in)
+		return nil, out, err
+	})
+}
+
+// schemaOf allows no null, since some models' APIs refuse a schema that lists two types.
+func schemaOf[T any]() *jsonschema.Schema {
+	schema, err := jsonschema.For[T](nil)
+	if err != nil {
+		panic(err)
+	}
+	var narrow func(*jsonschema.Schema)
+	narrow = func(s *jsonschema.Schema) {
+		if len(s.Types) > 0 {
+			s.Type, s.Types = s.Types[len(s.Types)-1], nil
+		}
+		for _, property := range s.Properties {
+			narrow(property)
+		}
+	}
+	narrow(schema)
+	return schema
+}
+
+type unclosed struct{ io.Writer }
+
+func (unclosed) Close() error { return nil }

@@ -1,0 +1,180 @@
+package mcp
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/belay/belay/internal/host/config"
+	"github.com/belay/belay/internal/host/refusal"
+	"github.com/belay/belay/internal/policy"
+	"github.com/belay/belay/internal/run"
+)
+
+// maxCommand bounds a command, well below what the kernel passes as one argument.
+const maxCommand = 64 << 10
+
+type waiting struct {
+	Seconds *float64 `json:"wait_seconds,omitempty" jsonschema:"how long to wait for the run to end: 45 unless given, at most 3600; the run carries on afterwards"`
+}
+
+type named struct {
+	ID string `json:"id" jsonschema:"the run's id"`
+}
+
+type watched struct {
+	named
+	waiting
+}
+
+type startInput struct {
+	Task       string   `json:"task" jsonschema:"what to do, with the files and constraints that matter"`
+	Verify     string   `json:"verify,omitempty" jsonschema:"shell command that fails now and must pass; by default from belay.toml, or detected"`
+	Targets    []string `json:"targets,omitempty" jsonschema:"the red tests to fix, when others may stay red"`
+	Regression string   `json:"regression,omitempty" jsonschema:"shell command whose passing tests must not break"`
+	Check      string   `json:"check,omitempty" jsonschema:"quick parse or lint command to run after each step"`
+	Protect    []string `json:"protect,omitempty" jsonschema:"globs of more files that the patch may not change"`
+	Refactor   bool     `json:"refactor,omitempty" jsonschema:"allow a verify command that passes already"`
+	MaxFiles   int      `json:"max_files,omitempty" jsonschema:"most files that the patch may change"`
+	Dir        string   `json:"dir,omitempty" jsonschema:"folder of the repository in which commands run"`
+	Effort     string   `json:"effort,omitempty" jsonschema:"lowest effort to try, up to the user's limit: trivial, low, standard, high or max"`
+	BudgetUSD  *float64 `json:"budget_usd,omitempty" jsonschema:"spend less than the user allows a run"`
+	waiting
+}
+
+func (s *server) start(ctx context.Context, call *sdk.CallToolRequest, in startInput) (report, error) {
+	req, err := s.request(ctx, in)
+	if err != nil {
+		return report{}, err
+	}
+	id, err := s.launch(func() (*run.Run, error) {
+		fund, err := s.fund(ctx, in.BudgetUSD)
+		if err != nil {
+			return nil, err
+		}
+		spec, err := s.store.Prepare(ctx, req)
+		if err != nil {
+			return nil, err
+		}
+		s.impose(&spec)
+		fund(&spec)
+		return s.store.Create(ctx, run.NewID(), run.Requested{Spec: spec})
+	})
+	if err != nil {
+		return report{}, err
+	}
+	result, err := s.watch(ctx, call, id, in.waiting)
+	if err == nil && result.Status == run.Refused {
+		err = errors.New(result.Error)
+	}
+	return result, err
+}
+
+// request takes from the agent only what describes the task.
+func (s *server) request(ctx context.Context, in startInput) (req run.Request, err error) {
+	req = run.Request{Task: in.Task, Targets: in.Targets, Refactor: in.Refactor, MaxFiles: in.MaxFiles,
+		Project: config.Project{Verify: in.Verify, Regression: in.Regression, Check: in.Check, Protect: in.Protect, Setup: s.Setup},
+		Engines: s.Engines, EnvFile: s.EnvFile, Network: s.Network, BudgetUSD: new(min(s.runUSD, s.dayUSD))}
+	if in.BudgetUSD != nil {
+		req.BudgetUSD = in.BudgetUSD
+	}
+	if slices.ContainsFunc([]string{in.Verify, in.Regression, in.Check}, func(c string) bool { return len(c) > maxCommand || strings.ContainsRune(c, 0) }) {
+		return req, refusal.Errorf("a command is longer than the limit of %d KiB, or holds a NUL; put it in a script in the repository", maxCommand>>10)
+	}
+	if req.Effort, err = s.floor(in.Effort); err != nil {
+		return req, err
+	}
+	req.Dir, err = s.folder(ctx, s.store.Home, in.Dir)
+	return req, err
+}
+
+func (t terms) floor(word string) (effort policy.Effort, err error) {
+	if err = effort.UnmarshalText([]byte(word)); err == nil && effort.Rank() > t.MaxEffort.Rank() {
+		err = refusal.Errorf("effort %s is above %s, the most that the user allows; ask for less, or leave it out", effort, t.MaxEffort)
+	}
+	return effort, err
+}
+
+func (s *server) get(ctx context.Context, call *sdk.CallToolRequest, in watched) (report, error) {
+	return s.watch(ctx, call, in.ID, in.waiting)
+}
+
+type reviseInput struct {
+	watched
+	Note string `json:"note" jsonschema:"what to change in the patch"`
+}
+
+func (s *server) revise(ctx context.Context, call *sdk.CallToolRequest, in reviseInput) (report, error) {
+	parent, err := s.load(ctx, in.ID)
+	if err != nil {
+		return report{}, err
+	}
+	id, err := s.launch(func() (*run.Run, error) {
+		fund, err := s.fund(ctx, nil)
+		if err := errors.Join(err, s.covers(parent)); err != nil {
+			return nil, err
+		}
+		return s.store.Revise(ctx, parent.ID, in.Note, func(spec *run.Spec) {
+			if spec.Floor.Rank() > s.MaxEffort.Rank() {
+				spec.Floor = s.MaxEffort
+			}
+			s.shorten(spec)
+			fund(spec)
+		})
+	})
+	if err != nil {
+		return report{}, err
+	}
+	return s.watch(ctx, call, id, in.waiting)
+}
+
+func (s *server) resume(ctx context.Context, call *sdk.CallToolRequest, in watched) (report, error) {
+	state, err := s.load(ctx, in.ID)
+	if err != nil {
+		return report{}, err
+	}
+	if state.Status == run.Interrupted || state.Status == run.Parked {
+		_, err = s.launch(func() (*run.Run, error) { return s.retake(ctx, state) })
+	}
+	if err != nil {
+		return report{}, err
+	}
+	return s.watch(ctx, call, state.ID, in.waiting)
+}
+
+// retake refuses an earlier day's run, whose account would add to today's, and one at any gate that is the user's to answer.
+func (s *server) retake(ctx context.Context, state *run.State) (*run.Run, error) {
+	spec := state.Spec
+	above := func(r policy.Rung) bool { return max(r.Effort.Rank(), spec.Floor.Rank()) > s.MaxEffort.Rank() }
+	switch {
+	case state.Gate != nil && state.Gate.Kind != run.NoCapacity:
+		return nil, refusal.Errorf("run %s waits at a gate that only the user can answer, with: %s", state.ID, strings.Join(state.Gate.Commands, ", or "))
+	case spec.Account != s.account() || spec.BudgetUSD > s.dayUSD || len(spec.Ladder) > s.Attempts || slices.ContainsFunc(spec.Ladder, above):
+		return nil, refusal.Errorf("run %s draws on another day's allowance, or a larger one; start a new run, or ask the user to run `belay resume %[1]s`", state.ID)
+	}
+	if err := s.covers(state); err != nil {
+		return nil, err
+	}
+	r, err := s.store.Take(ctx, state.ID)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.Resume(ctx); err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
+	return r, nil
+}
+
+func (s *server) cancel(ctx context.Context, call *sdk.CallToolRequest, in named) (report, error) {
+	state, err := s.load(ctx, in.ID)
+	if err == nil {
+		_, err = s.store.Cancel(ctx, state.ID)
+	}
+	if err != nil {
+		return report{}, err
+	}
+	return s.watch(ctx, call, state.ID, waiting{})
+}
