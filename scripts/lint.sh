@@ -14,6 +14,15 @@ if ! command -v shellcheck >/dev/null; then
   "${as_root[@]}" apt-get install -y -qq shellcheck
 fi
 
+if ! command -v actionlint >/dev/null; then
+  GOBIN="$PWD/.cache/tools/bin" go install github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
+fi
+
+# The manual's workflow is checked too, against this checkout's action.
+actionlint
+awk '/^```/ { inside = /yaml/; next } inside' docs/ci.md | sed 's|uses: [^ ]*/belay@.*|uses: ./\n        id: belay|' |
+  actionlint -stdin-filename .github/workflows/ci.yml -
+
 go vet -tags conformance,measure ./...
 GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/belay
 golangci-lint run ./...

@@ -74,7 +74,7 @@ func (a *app) examineAll(ctx context.Context, st *run.Store) ([]checkup, error) 
 	}
 	set, err := engine.Load(cfg.Engines, engine.System())
 	if err != nil {
-		return nil, err
+		return nil, config.Locate(cfg.Path, err)
 	}
 	circuits, err := st.Ledger.Circuits(ctx)
 	if err != nil {

@@ -100,7 +100,8 @@ func (a *app) loadEngines(all bool) (engine.Set, error) {
 		}
 	}
 	maps.Copy(named, cfg.Engines)
-	return engine.Load(named, engine.System())
+	set, err := engine.Load(named, engine.System())
+	return set, config.Locate(cfg.Path, err)
 }
 
 func describeEngine(ctx context.Context, d engine.Descriptor, home string, circuit policy.Circuit) engineRow {

@@ -23,5 +23,12 @@ func budgetFlag(f *pflag.FlagSet, usd **float64, usage string) {
 
 // wordFlag adds a flag whose value is one of a few words.
 func wordFlag(f *pflag.FlagSet, word encoding.TextUnmarshaler, name, usage string) {
-	f.Func(name, usage, func(value string) error { return word.UnmarshalText([]byte(value)) })
+	f.Var(wordValue{word}, name, usage)
 }
+
+// wordValue is such a flag's value. Completion knows it by its type.
+type wordValue struct{ word encoding.TextUnmarshaler }
+
+func (w wordValue) Set(value string) error { return w.word.UnmarshalText([]byte(value)) }
+func (wordValue) String() string           { return "" }
+func (wordValue) Type() string             { return "word" }

@@ -90,10 +90,10 @@ patch with a receipt. Your checkout is not touched until you apply the patch.`,
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Run a task:", []*cobra.Command{a.runCommand(), a.statusCommand(), a.explainCommand(), a.diffCommand(), a.applyCommand(),
+		{"Run a task:", []*cobra.Command{a.runCommand(), a.statusCommand(), a.explainCommand(), a.diffCommand(), a.applyCommand(), a.summaryCommand(),
 			a.reviseCommand(), a.recheckCommand(), a.resumeCommand(), a.cancelCommand(), a.gatesCommand(), a.answerCommand()}},
 		{"Measure and tune:", []*cobra.Command{a.benchCommand(), a.tuneCommand()}},
-		{"Set up:", []*cobra.Command{a.initCommand(), a.doctorCommand(), a.enginesCommand(), a.skillsCommand(), a.mcpCommand(), a.gcCommand()}},
+		{"Set up:", []*cobra.Command{a.initCommand(), a.doctorCommand(), a.enginesCommand(), a.skillsCommand(), a.mcpCommand(), a.schemaCommand(), a.gcCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {
@@ -101,6 +101,7 @@ patch with a receipt. Your checkout is not touched until you apply the patch.`,
 			root.AddCommand(cmd)
 		}
 	}
+	a.completeAll(root)
 	return root
 }
 

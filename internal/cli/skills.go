@@ -36,13 +36,13 @@ func (a *app) skillsCommand() *cobra.Command {
 	}
 	cmd.PersistentFlags().StringVar(&dir, "skills", "", "use the skill tree in `DIR`")
 	cmd.AddCommand(
-		&cobra.Command{Use: "tree [DIR]", Short: "Draw the tree, with the tokens that each node adds to a prompt",
+		&cobra.Command{Use: "tree [DIR]", Short: "Draw the tree, with the tokens that each node adds to a prompt", Example: "  belay skills tree ./my-skills",
 			Args: cobra.MaximumNArgs(1), RunE: withTree(0, a.drawSkills)},
-		&cobra.Command{Use: "check [DIR]", Short: "List what loading mends, and fail if anything cannot be loaded",
+		&cobra.Command{Use: "check [DIR]", Short: "List what loading mends, and fail if anything cannot be loaded", Example: "  belay skills check ./my-skills",
 			Args: cobra.MaximumNArgs(1), RunE: withTree(0, a.checkSkills)},
-		&cobra.Command{Use: "export OUT", Short: "Write every node as an ordinary Agent Skill in a new folder",
+		&cobra.Command{Use: "export OUT", Short: "Write every node as an ordinary Agent Skill in a new folder", Example: "  belay skills export ./out",
 			Args: needs("OUT, a new folder"), RunE: withTree(1, a.exportSkills)},
-		&cobra.Command{Use: "open NAME", Short: "For a worker in a run: read a child of the current skill",
+		&cobra.Command{Use: "open NAME", Short: "For a worker in a run: read a child of the current skill", Example: "  belay skills open debugging",
 			Args: needs("the NAME of a skill"), RunE: a.openSkill},
 	)
 	return cmd

@@ -83,7 +83,7 @@ func knownEngines(cfg config.Config, names []string) error {
 			return refusal.Errorf("there is no engine %q; `belay engines` lists them", name)
 		}
 	}
-	return err
+	return config.Locate(cfg.Path, err)
 }
 
 // reaches reports whether a path, or a folder on the way to it, lies in the repository.

@@ -17,7 +17,7 @@ import (
 func (spec *Spec) settleEngines(ctx context.Context, home string, req Request, cfg config.Config) error {
 	all, err := engine.Load(cfg.Engines, engine.System())
 	if err != nil {
-		return err
+		return config.Locate(cfg.Path, err)
 	}
 	if len(all) == 0 {
 		return refusal.Errorf("found no engine: no agent program on PATH, no API key in the environment, and none in %s; `belay init` writes a configuration to start from",

@@ -12,6 +12,11 @@ import (
 	"github.com/belay/belay/internal/policy"
 )
 
+const (
+	maxDollars = 1e6
+	maxSamples = 64
+)
+
 // Config is the user's own configuration.
 type Config struct {
 	// Path is the file that it came from, or empty where there is none.
@@ -71,7 +76,7 @@ func Load(path string) (Config, error) {
 		return c, err
 	}
 	if err := c.validate(); err != nil {
-		return c, refusal.Errorf("%s: %w", path, err)
+		return c, Locate(path, err)
 	}
 	var err error
 	if c.Path, err = filepath.Abs(path); c.Skills != "" && c.Skills != "none" && !filepath.IsAbs(c.Skills) {
@@ -89,13 +94,13 @@ func (c Config) validate() error {
 	for key, usd := range map[string]*float64{"budget": c.Budget, "daily_budget": c.DailyBudget} {
 		if usd != nil {
 			if err := CheckDollars(key, *usd); err != nil {
-				return err
+				return at(key, "%w", err)
 			}
 		}
 	}
 	for shape, l := range c.Shapes {
-		if min(l.Rounds, l.Steps, l.Paths, l.Samples) < 0 || l.Samples > 64 {
-			return refusal.Errorf("[shape.%s] holds a limit out of range; use positive numbers, and at most 64 samples", shape)
+		if min(l.Rounds, l.Steps, l.Paths, l.Samples) < 0 || l.Samples > maxSamples {
+			return at("shape."+string(shape), "[shape.%s] holds a limit out of range; use positive numbers, and at most %d samples", shape, maxSamples)
 		}
 	}
 	return c.Project.validate()
@@ -103,7 +108,7 @@ func (c Config) validate() error {
 
 // CheckDollars refuses an amount that is negative, not a number or beyond any real use.
 func CheckDollars(name string, usd float64) error {
-	if usd >= 0 && usd <= 1e6 {
+	if usd >= 0 && usd <= maxDollars {
 		return nil
 	}
 	return refusal.Errorf("%s is %v; give dollars from 0 to 1000000", name, usd)

@@ -30,7 +30,7 @@ func Decode(path string, v any) error {
 	switch {
 	case err == nil:
 		if bad := checkWords(reflect.ValueOf(v).Elem(), ""); bad != nil {
-			return refusal.Errorf("%s%s: %s: %w", path, lineOf(source, bad.word), bad.key, bad.err)
+			return refusal.Errorf("%s%s: %s: %w", path, lineOf(source, bad.key+"."+bad.word), bad.key, bad.err)
 		}
 		return nil
 	case errors.As(err, &unknown):

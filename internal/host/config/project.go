@@ -86,7 +86,7 @@ func LoadProject(root, dir string, defaults Project) (Project, string, error) {
 		return p, dir, err
 	}
 	if err := p.validate(); err != nil {
-		return p, dir, refusal.Errorf("%s: %w", path, err)
+		return p, dir, Locate(path, err)
 	}
 	return p.Over(defaults), dir, nil
 }
@@ -113,23 +113,23 @@ func (p Project) Over(under Project) Project {
 func (p Project) validate() error {
 	switch {
 	case p.K < 0 || p.K > MaxK:
-		return fmt.Errorf("k is %d; use 1 to %d", p.K, MaxK)
+		return at("k", "k is %d; use 1 to %d", p.K, MaxK)
 	case p.Ladder != nil && len(p.Ladder) == 0 || len(p.Ladder) > MaxAttempts:
-		return fmt.Errorf(`the ladder has %d rungs; give 1 to %d, such as ladder = ["low", "high"]`, len(p.Ladder), MaxAttempts)
+		return at("ladder", `the ladder has %d rungs; give 1 to %d, such as ladder = ["low", "high"]`, len(p.Ladder), MaxAttempts)
 	case (p.Regenerate.Command == "") != (len(p.Regenerate.Paths) == 0):
-		return fmt.Errorf("[regenerate] needs both a command and the paths that it may rewrite")
+		return at("regenerate", "[regenerate] needs both a command and the paths that it may rewrite")
 	}
 	for i, r := range p.Ladder {
 		if r.Effort == "" && r.Engine == "" {
-			return fmt.Errorf("rung %d of the ladder names neither an effort nor an engine; give it one", i+1)
+			return at("ladder", "rung %d of the ladder names neither an effort nor an engine; give it one", i+1)
 		}
 		if err := CheckDollars(fmt.Sprintf("cap_usd of rung %d", i+1), r.CapUSD); err != nil {
-			return err
+			return at("ladder", "%w", err)
 		}
 	}
 	for name, s := range p.Services {
 		if s.Start == "" || s.Ready == "" {
-			return fmt.Errorf("[service.%s] needs both start and ready; ready is a command that exits 0 once the service answers", name)
+			return at("service."+name, "[service.%s] needs both start and ready; ready is a command that exits 0 once the service answers", name)
 		}
 	}
 	return nil

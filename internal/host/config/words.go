@@ -5,7 +5,6 @@ import (
 	"encoding"
 	"fmt"
 	"reflect"
-	"regexp"
 	"strings"
 )
 
@@ -13,6 +12,19 @@ import (
 type badWord struct {
 	key, word string
 	err       error
+}
+
+// Words lists a closed vocabulary, such as the efforts, given a pointer to its type. For any other type it is nil.
+// It reads the type's own refusal, which is the one place where the words are listed.
+func Words(pointer any) []string {
+	word, ok := pointer.(encoding.TextUnmarshaler)
+	if !ok {
+		return nil
+	}
+	if _, list, found := strings.Cut(fmt.Sprint(word.UnmarshalText([]byte("?"))), "use one of: "); found {
+		return strings.Split(list, ", ")
+	}
+	return nil
 }
 
 // checkWords passes every word with a closed vocabulary, such as an effort or
@@ -50,14 +62,4 @@ func checkWords(v reflect.Value, key string) (bad *badWord) {
 		}
 	}
 	return bad
-}
-
-// lineOf is ":N" for the first line that holds the word as a value or in a table's name, or "".
-func lineOf(source, word string) string {
-	quoted := regexp.QuoteMeta(word)
-	at := regexp.MustCompile(`(?m)^[^#\n]*(["']` + quoted + `["']|\.` + quoted + `\])`).FindStringIndex(source)
-	if at == nil {
-		return ""
-	}
-	return fmt.Sprint(":", 1+strings.Count(source[:at[1]], "\n"))
 }
