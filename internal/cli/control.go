@@ -14,11 +14,11 @@ import (
 func (a *app) resumeCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "resume RUN",
-		Short:   "Carry on with an interrupted run, under the same contract",
+		Short:   "Carry on with an interrupted run or goal, under the same contract",
 		Long:    "Carry on with an interrupted run, or one that waits for capacity, under the same contract.\nNo call that finished is made again.",
 		Example: "  belay resume last",
 		Args:    needs(runArgument),
-		RunE: a.withStore(func(ctx context.Context, st *run.Store, args []string) error {
+		RunE: a.either(a.withStore(func(ctx context.Context, st *run.Store, args []string) error {
 			r, err := st.Take(ctx, args[0])
 			if err != nil {
 				return err
@@ -27,24 +27,24 @@ func (a *app) resumeCommand() *cobra.Command {
 				return errors.Join(err, r.Close())
 			}
 			return a.follow(ctx, st, r)
-		}),
+		}), a.withStore(a.resumeGoal)),
 	}
 }
 
 func (a *app) cancelCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "cancel RUN",
-		Short:   "Stop a run for good",
+		Short:   "Stop a run or a goal for good",
 		Long:    "Stop a run for good, also one that another process is running. Its attempts stay readable.",
 		Example: "  belay cancel last",
 		Args:    needs(runArgument),
-		RunE: a.withStore(func(ctx context.Context, st *run.Store, args []string) error {
+		RunE: a.either(a.withStore(func(ctx context.Context, st *run.Store, args []string) error {
 			summary, err := st.Cancel(ctx, args[0])
 			if err != nil {
 				return err
 			}
 			return a.print(summary, func(p *page) { p.result(runResult{Summary: summary}) })
-		}),
+		}), a.withStore(a.cancelGoal)),
 	}
 }
 

@@ -20,10 +20,10 @@ func (a *app) explainCommand() *cobra.Command {
 		Short:   "Say why each attempt had its engine, effort and shape, and which rule ended it",
 		Example: "  belay explain last\n  belay explain last --json    # every step, and the path of each request as sent",
 		Args:    needs(runArgument),
-		RunE: a.withRun(func(_ context.Context, st *run.Store, s *run.State) error {
+		RunE: a.either(a.withRun(func(_ context.Context, st *run.Store, s *run.State) error {
 			x := st.Explain(s)
 			return a.print(x, func(p *page) { p.explanation(x) })
-		}),
+		}), a.withGoal(a.explainGoal)),
 	}
 }
 

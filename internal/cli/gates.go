@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -29,9 +30,12 @@ func (a *app) gatesCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			gates := make([]openGate, len(parked))
-			for i, r := range parked {
-				gates[i] = openGate{r.Gate, r.ID, r.Task}
+			gates := []openGate{}
+			for _, r := range parked {
+				// A parked goal puts its runs' gates to the user itself, one at a time.
+				if !run.IsGoal(r.Parent) || !slices.ContainsFunc(parked, func(goal run.Summary) bool { return goal.ID == r.Parent }) {
+					gates = append(gates, openGate{r.Gate, r.ID, r.Task})
+				}
 			}
 			return a.print(gates, func(p *page) {
 				if len(gates) == 0 {
@@ -41,13 +45,21 @@ func (a *app) gatesCommand() *cobra.Command {
 					if i > 0 {
 						p.line("")
 					}
-					p.line("run %s: %s", g.Run, text.Line(g.Task, 100))
+					p.line("%s: %s", named(g.Run), text.Line(g.Task, 100))
 					p.gate(g.Gate)
 					p.next(g.Commands)
 				}
 			})
 		}),
 	}
+}
+
+// named is a run's or a goal's id with its noun, which a goal's id holds already.
+func named(id string) string {
+	if run.IsGoal(id) {
+		return id
+	}
+	return "run " + id
 }
 
 func (a *app) answerCommand() *cobra.Command {
@@ -66,11 +78,7 @@ func (a *app) answerCommand() *cobra.Command {
 			if budget != nil {
 				answer.BudgetUSD = *budget
 			}
-			r, err := st.Answer(ctx, args[0], answer)
-			if err != nil {
-				return err
-			}
-			return a.follow(ctx, st, r)
+			return a.answerGate(ctx, st, args[0], answer)
 		}),
 	}
 	f := cmd.Flags()

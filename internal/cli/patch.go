@@ -9,8 +9,10 @@ import (
 
 	"github.com/belay/belay/internal/host/refusal"
 	"github.com/belay/belay/internal/host/text"
+	"github.com/belay/belay/internal/host/workspace"
 	"github.com/belay/belay/internal/policy"
 	"github.com/belay/belay/internal/run"
+	"github.com/belay/belay/internal/ship"
 )
 
 // patchFacts says which tree of a run a command dealt with.
@@ -32,7 +34,7 @@ func (a *app) diffCommand() *cobra.Command {
 		Short:   "Print a run's patch, or its closest attempt",
 		Example: "  belay diff last\n  belay diff last --attempt 2\n  belay diff last | git apply",
 		Args:    needs(runArgument),
-		RunE: a.withRun(func(ctx context.Context, st *run.Store, s *run.State) error {
+		RunE: a.either(a.withRun(func(ctx context.Context, st *run.Store, s *run.State) error {
 			c, err := st.Candidate(s, attempt)
 			if err != nil {
 				return err
@@ -41,21 +43,35 @@ func (a *app) diffCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if c.Verdict != policy.Verified {
-				fmt.Fprintf(a.stderr, "belay: this diff is NOT verified (%s)\n", c.Verdict)
-			}
-			if !a.json && width(a.stdout) == 0 {
-				_, err := a.stdout.Write(diff)
+			return a.printDiff(factsOf(s, c), diff)
+		}), a.withGoal(func(ctx context.Context, st *run.Store, s *ship.State) error {
+			facts, err := goalFacts(s, attempt)
+			if err != nil {
 				return err
 			}
-			return a.print(struct {
-				patchFacts
-				Diff string `json:"diff"`
-			}{factsOf(s, c), string(diff)}, func(p *page) { p.diff(string(diff)) })
-		}),
+			diff, err := ship.Diff(ctx, st, s)
+			if err != nil {
+				return err
+			}
+			return a.printDiff(facts, diff)
+		})),
 	}
 	cmd.Flags().IntVar(&attempt, "attempt", 0, "print the candidate of attempt `N`")
 	return cmd
+}
+
+func (a *app) printDiff(facts patchFacts, diff []byte) error {
+	if !facts.Verified {
+		fmt.Fprintf(a.stderr, "belay: this diff is NOT verified (%s)\n", facts.Verdict)
+	}
+	if !a.json && width(a.stdout) == 0 {
+		_, err := a.stdout.Write(diff)
+		return err
+	}
+	return a.print(struct {
+		patchFacts
+		Diff string `json:"diff"`
+	}{facts, string(diff)}, func(p *page) { p.diff(string(diff)) })
 }
 
 // diff shows control characters that a patch holds, where other text merely loses them: the reader is about to apply it.
@@ -97,13 +113,19 @@ func (a *app) applyCommand() *cobra.Command {
 it merges three-way, or refuses and changes nothing. Your index and stash are left alone.`,
 		Example: "  belay apply last\n  belay apply last --branch fix/parser\n  belay apply last --attempt 3 --unverified",
 		Args:    needs(runArgument),
-		RunE: a.withRun(func(ctx context.Context, st *run.Store, s *run.State) error {
+		RunE: a.either(a.withRun(func(ctx context.Context, st *run.Store, s *run.State) error {
 			result, err := applyCandidate(ctx, st, s, o)
 			if err != nil {
 				return err
 			}
 			return a.print(result, func(p *page) { p.applied(result) })
-		}),
+		}), a.withGoal(func(ctx context.Context, st *run.Store, s *ship.State) error {
+			result, err := applyGoal(ctx, st, s, o)
+			if err != nil {
+				return err
+			}
+			return a.print(result, func(p *page) { p.appliedGoal(result, o.branch == "") })
+		})),
 	}
 	cmd.Flags().IntVar(&o.attempt, "attempt", 0, "take the candidate of attempt `N` (default: the verified one, or the closest)")
 	cmd.Flags().BoolVar(&o.unverified, "unverified", false, "allow a candidate that did not pass")
@@ -121,7 +143,7 @@ func applyCandidate(ctx context.Context, st *run.Store, s *run.State, o applyOpt
 		return result, refusal.Errorf("run %s is %s, and this candidate is not verified (%s); read it with `belay diff %[1]s --attempt %[4]d`, and add --unverified to take it all the same",
 			s.ID, s.Status, c.Verdict, c.Attempt)
 	}
-	repo, err := st.Repo(ctx, s)
+	repo, err := checkoutOf(ctx, st, s.ID, s.Spec)
 	if err != nil {
 		return result, err
 	}
@@ -137,6 +159,18 @@ func applyCandidate(ctx context.Context, st *run.Store, s *run.State, o applyOpt
 	}
 	result.Commit, err = repo.Branch(ctx, o.branch, c.Origin, c.Tree, message)
 	return result, err
+}
+
+// checkoutOf opens the checkout that a run or a goal began in or, if that is on another machine, the one where the user stands.
+func checkoutOf(ctx context.Context, st *run.Store, id string, spec run.Spec) (*workspace.Repo, error) {
+	if !st.Abroad(spec) {
+		return st.Open(ctx, id, spec)
+	}
+	repo, err := workspace.Open(ctx, ".", st.Home)
+	if err != nil {
+		return nil, err
+	}
+	return repo, st.Fetch(ctx, repo, id)
 }
 
 func (p *page) applied(r applyResult) {

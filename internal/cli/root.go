@@ -90,7 +90,7 @@ patch with a receipt. Your checkout is not touched until you apply the patch.`,
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Run a task:", []*cobra.Command{a.runCommand(), a.statusCommand(), a.explainCommand(), a.diffCommand(), a.applyCommand(), a.summaryCommand(),
+		{"Run a task:", []*cobra.Command{a.runCommand(), a.shipCommand(), a.statusCommand(), a.explainCommand(), a.diffCommand(), a.applyCommand(), a.summaryCommand(),
 			a.reviseCommand(), a.recheckCommand(), a.resumeCommand(), a.cancelCommand(), a.gatesCommand(), a.answerCommand()}},
 		{"Measure and tune:", []*cobra.Command{a.benchCommand(), a.tuneCommand()}},
 		{"Set up:", []*cobra.Command{a.initCommand(), a.doctorCommand(), a.enginesCommand(), a.skillsCommand(), a.mcpCommand(), a.schemaCommand(), a.gcCommand()}},

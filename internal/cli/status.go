@@ -17,27 +17,27 @@ func (a *app) statusCommand() *cobra.Command {
 	var limit int
 	cmd := &cobra.Command{
 		Use:     "status [RUN]",
-		Short:   "Show one run, or list the newest",
+		Short:   "Show one run or goal, or list the newest",
 		Example: "  belay status\n  belay status last --json",
 		Args:    cobra.MaximumNArgs(1),
-		RunE: a.withStore(func(ctx context.Context, st *run.Store, args []string) error {
-			if len(args) == 0 {
-				return a.listRuns(ctx, st, limit)
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return a.either(a.withRun(a.showRun), a.withGoal(a.showGoal))(cmd, args)
 			}
-			s, err := st.Load(ctx, args[0])
-			if err != nil {
-				return err
-			}
-			summary := st.Summarize(s)
-			return a.print(summary, func(p *page) {
-				p.table("", [][]any{{p.in(faint, "task"), text.Line(summary.Task, 200)}, {p.in(faint, "verify"), summary.Verify}, {p.in(faint, "in"), summary.Dir}})
-				p.attempts(summary)
-				p.result(runResult{Summary: summary})
-			})
-		}),
+			return a.withStore(func(ctx context.Context, st *run.Store, _ []string) error { return a.listRuns(ctx, st, limit) })(cmd, args)
+		},
 	}
 	cmd.Flags().IntVar(&limit, "limit", 100, "list at most `N` runs")
 	return cmd
+}
+
+func (a *app) showRun(_ context.Context, st *run.Store, s *run.State) error {
+	summary := st.Summarize(s)
+	return a.print(summary, func(p *page) {
+		p.table("", [][]any{{p.in(faint, "task"), text.Line(summary.Task, 200)}, {p.in(faint, "verify"), summary.Verify}, {p.in(faint, "in"), summary.Dir}})
+		p.attempts(summary)
+		p.result(runResult{Summary: summary})
+	})
 }
 
 func (a *app) listRuns(ctx context.Context, st *run.Store, limit int) error {
@@ -54,7 +54,14 @@ func (a *app) listRuns(ctx context.Context, st *run.Store, limit int) error {
 			return
 		}
 		rows := [][]any{p.heading("run", "status", "age", "attempts", "engine", "effort", "cost", "task")}
+		goals := map[string]bool{}
 		for _, r := range runs {
+			goals[r.ID] = run.IsGoal(r.ID)
+		}
+		for _, r := range runs {
+			if goals[r.Parent] {
+				continue // its goal's own status lists it
+			}
 			var last run.Attempt
 			if n := len(r.Attempts); n > 0 {
 				last = r.Attempts[n-1]

@@ -3,6 +3,7 @@ package run
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -12,6 +13,9 @@ import (
 	"github.com/belay/belay/internal/host/refusal"
 	"github.com/belay/belay/internal/policy"
 )
+
+// ErrNoBuilder is the refusal of a request whose every engine is needed to judge or to write the tests.
+var ErrNoBuilder = errors.New("no engine is left to build")
 
 // settleEngines decides who may build, who judges and who writes the tests.
 func (spec *Spec) settleEngines(ctx context.Context, home string, req Request, cfg config.Config) error {
@@ -59,7 +63,7 @@ func (spec *Spec) settleEngines(ctx context.Context, home string, req Request, c
 	case len(spec.Builders) > 0:
 		return nil
 	case spec.Judge != "" || spec.TestAuthor != "":
-		return refusal.Errorf("no engine is left to build: one that judges a run or writes its tests never builds in it; configure a second engine, or drop --judge and --write-tests")
+		return refusal.Errorf("%w: one that judges a run or writes its tests never builds in it; configure a second engine, or drop --judge and --write-tests", ErrNoBuilder)
 	}
 	return refusal.Errorf("no engine can be used:\n%s\n`belay doctor` checks each one", strings.Join(spec.Notices, "\n"))
 }

@@ -136,6 +136,9 @@ func newState(id string) *State {
 // fold applies a stored event.
 func (s *State) fold(stored ledger.Event) error {
 	kind, known := eventKinds[stored.Kind]
+	if IsGoal(s.ID) {
+		return refusal.Errorf("%s is a goal, and this takes a run; `belay status %[1]s` lists the runs of its items", s.ID)
+	}
 	if !known || stored.Version > eventVersion {
 		return refusal.Errorf("a newer belay wrote run %s (event %q, version %d); upgrade belay", s.ID, stored.Kind, stored.Version)
 	}

@@ -45,7 +45,8 @@ type Maker struct {
 	Shape           string `json:"shape"`
 }
 
-const statementType = "https://in-toto.io/Statement/v1"
+// StatementType names the form of an in-toto statement.
+const StatementType = "https://in-toto.io/Statement/v1"
 
 // PredicateType names the form of the statement's predicate.
 const PredicateType = "https://github.com/belay/belay/receipt/v1"
@@ -102,7 +103,7 @@ func Build(f Facts) ([]byte, error) {
 		diffs[digest] = diff
 	}
 	data, err := json.MarshalIndent(Statement{
-		Type: statementType,
+		Type: StatementType,
 		Subject: []Subject{
 			{"patch", map[string]string{"sha256": string(patch)}},
 			{"tree", map[string]string{"gitTree": string(f.Report.Tree)}},
@@ -134,7 +135,7 @@ func Parse(data []byte) (*Statement, error) {
 func (s *Statement) validate() error {
 	p := s.Predicate
 	switch {
-	case s.Type != statementType || s.PredicateType != PredicateType:
+	case s.Type != StatementType || s.PredicateType != PredicateType:
 		return fmt.Errorf("its type is %q, not %q", s.PredicateType, PredicateType)
 	case p.Contract == nil || p.Contract.Digest() != p.ContractDigest:
 		return errors.New("its contract does not match the contract's digest")

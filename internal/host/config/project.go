@@ -36,6 +36,27 @@ type Project struct {
 
 	Ladder        []Rung      `toml:"ladder" json:"ladder,omitempty"`
 	SuggestedTier policy.Tier `toml:"suggested_tier" json:"suggested_tier,omitempty"`
+
+	Ship   Ship   `toml:"ship" json:"ship,omitzero"`
+	Deploy Deploy `toml:"deploy" json:"deploy,omitzero"`
+}
+
+// Ship adjusts how a goal goes through its phases.
+type Ship struct {
+	// Jobs is how many items are built at once, and ReviewCycles how often a review may send work back unasked.
+	Jobs         int  `toml:"jobs" json:"jobs,omitempty"`
+	ReviewCycles *int `toml:"review_cycles" json:"review_cycles,omitempty"`
+	// Effort replaces the base effort of the phases that it names.
+	Effort map[string]policy.Effort `toml:"effort" json:"effort,omitempty"`
+}
+
+// Deploy holds a deployment's shell commands. Naming them runs nothing: each deployment needs the user's consent.
+type Deploy struct {
+	Command  string `toml:"command" json:"command"`
+	Smoke    string `toml:"smoke,omitempty" json:"smoke,omitempty"`
+	Rollback string `toml:"rollback,omitempty" json:"rollback,omitempty"`
+	// Timeout bounds each of the commands.
+	Timeout Duration `toml:"timeout,omitempty" json:"timeout,omitzero"`
 }
 
 // Regenerate is a command that rewrites snapshots, and the only paths that it may change.
@@ -107,6 +128,11 @@ func (p Project) Over(under Project) Project {
 	if p.Ladder == nil {
 		p.Ladder = under.Ladder
 	}
+	p.Ship.Jobs, p.Ship.ReviewCycles = cmp.Or(p.Ship.Jobs, under.Ship.Jobs), cmp.Or(p.Ship.ReviewCycles, under.Ship.ReviewCycles)
+	if p.Ship.Effort == nil {
+		p.Ship.Effort = under.Ship.Effort
+	}
+	p.Deploy = cmp.Or(p.Deploy, under.Deploy)
 	return p
 }
 

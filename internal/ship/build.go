@@ -1,0 +1,151 @@
+package ship
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/belay/belay/internal/run"
+)
+
+// crew is the items in hand during one build step. Only the step's own goroutine records what they report.
+type crew struct {
+	*Goal
+	// busy holds the items that have a goroutine. rested holds those that have had one and need none until their run changes.
+	busy, rested map[string]bool
+	reports      chan report
+	failed       error
+}
+
+// report is how an item's goroutine ended. It may have both an event and an error.
+type report struct {
+	item  string
+	event event
+	err   error
+}
+
+// build runs items in parallel and merges them one at a time, until none can go on.
+func (g *Goal) build(ctx context.Context) error {
+	working, stop := context.WithCancel(ctx)
+	defer stop()
+	c := &crew{Goal: g, busy: map[string]bool{}, rested: map[string]bool{}, reports: make(chan report)}
+	err := c.work(working)
+	for stop(); len(c.busy) > 0; {
+		err = cmp.Or(err, c.hear(ctx, <-c.reports))
+	}
+	if err = cmp.Or(err, ctx.Err(), c.failed); err != nil {
+		return err
+	}
+	return g.afterBuild(ctx)
+}
+
+// work merges before it starts anything, so that new runs begin on the newest head.
+func (c *crew) work(ctx context.Context) (err error) {
+	for err == nil {
+		if w := c.state.with(ItemQueued); w != nil {
+			err = c.merge(ctx, w)
+			continue
+		}
+		if err = c.start(ctx); err != nil || len(c.busy) == 0 {
+			return err
+		}
+		select {
+		case r := <-c.reports:
+			err = c.hear(ctx, r)
+		case <-time.After(time.Second):
+			err = c.wake(ctx)
+		case <-ctx.Done():
+			err = ctx.Err()
+		}
+	}
+	return err
+}
+
+// start gives a goroutine to each item that can use one.
+func (c *crew) start(ctx context.Context) error {
+	s := c.state
+	for _, w := range s.Items {
+		if len(c.busy) >= s.Policy.Jobs || c.busy[w.ID] || c.rested[w.ID] {
+			continue
+		}
+		if s.ready(w) {
+			if err := c.record(ctx, &Assigned{Item: w.ID, Run: run.NewID(), Origin: s.Head}); err != nil {
+				return err
+			}
+		}
+		if w.Status != ItemBuilding && w.Status != ItemParked {
+			continue
+		}
+		job, err := c.job(w)
+		if err != nil {
+			return err
+		}
+		c.busy[w.ID] = true
+		go func() {
+			e, err := job.do(ctx)
+			c.reports <- report{job.item.ID, e, err}
+		}()
+	}
+	return nil
+}
+
+// ready reports whether an item's run can begin. Items that have bounced go one at a time, or they would bounce off each other.
+func (s *State) ready(w *Work) bool {
+	rebuilding := func(other *Work) bool { return len(other.Bounces) > 0 && other.Status == ItemBuilding }
+	return w.Status == ItemWaiting && (len(w.Bounces) == 0 || !slices.ContainsFunc(s.Items, rebuilding)) &&
+		!slices.ContainsFunc(w.Needs, func(id string) bool { return s.item(id).Status != ItemMerged })
+}
+
+// hear records a report. One item's failure stops no other, and is returned when they have all done what they can.
+func (c *crew) hear(ctx context.Context, r report) (err error) {
+	delete(c.busy, r.item)
+	if r.event != nil {
+		err = c.record(ctx, r.event)
+	}
+	if r.err != nil && !errors.Is(r.err, context.Canceled) {
+		c.failed = cmp.Or(c.failed, r.err)
+	}
+	status := c.state.item(r.item).Status
+	c.rested[r.item] = status == ItemBuilding || status == ItemParked
+	return err
+}
+
+// wake finds the parked runs that were answered from another terminal, or whose wait is over.
+func (c *crew) wake(ctx context.Context) error {
+	for _, w := range c.state.Items {
+		if w.Status != ItemParked || !c.rested[w.ID] {
+			continue
+		}
+		child, err := c.store.Load(ctx, w.Run)
+		if err != nil {
+			return err
+		}
+		gate := child.Gate
+		c.rested[w.ID] = gate != nil && child.Seq == c.state.child(w.Run).Seq && !underfunded(child, c.state.Spec.BudgetUSD) &&
+			(gate.Reset.Before(child.Updated) || time.Now().Before(gate.Reset))
+	}
+	return nil
+}
+
+// afterBuild goes on to the review, or parks for the first item that needs a person.
+func (g *Goal) afterBuild(ctx context.Context) error {
+	s := g.state
+	if w := s.with(ItemParked); w != nil {
+		child, err := g.store.Load(ctx, w.Run)
+		if err != nil || child.Gate == nil || underfunded(child, s.Spec.BudgetUSD) {
+			return err // it was answered just now, and the next step takes it up
+		}
+		return g.forward(ctx, child, w)
+	}
+	if w := s.with(ItemStuck); w != nil {
+		bounce := last(w.Bounces)
+		return g.park(ctx, Gated{Item: w.ID, Gate: run.Gate{Kind: run.Exhausted, Subject: AboutItem, Detail: bounce.Detail,
+			Reason: "item " + w.ID + " is stuck: " + bounce.Reason + s.holdsUp(w)}}, offerOnce, offerHint, offerWaive)
+	}
+	if w := cmp.Or(s.with(ItemBuilding), s.with(ItemWaiting)); w != nil {
+		return errors.New("item " + w.ID + " was interrupted")
+	}
+	return g.record(ctx, &Built{})
+}

@@ -1,0 +1,124 @@
+package ship
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/belay/belay/internal/host/refusal"
+	"github.com/belay/belay/internal/host/text"
+	"github.com/belay/belay/internal/run"
+)
+
+func readDeployment(d *Drafted, a answer) error {
+	if err := checkDeploy(a.Deploy); err != nil {
+		return refusal.Errorf("%w", err)
+	}
+	if len(commandsOf(a.Deploy)) < 3 {
+		return refusal.Errorf("[deploy] needs all three of command, smoke and rollback; give them, or ask the user what you lack")
+	}
+	d.Deploy = a.Deploy
+	return nil
+}
+
+// deploy takes one step of the present deployment.
+func (g *Goal) deploy(ctx context.Context) error {
+	s := g.state
+	d := last(s.Deployments)
+	next, more := d.next()
+	switch {
+	case d.Consent == "":
+		return g.askForConsent(ctx, d)
+	case more:
+		return g.execute(ctx, d, next)
+	case d.Outcome == "":
+		step := last(d.Steps)
+		return g.park(ctx, Gated{Gate: run.Gate{Kind: run.Question, Subject: AboutLost,
+			Reason: fmt.Sprintf("belay was stopped during the %s command, which may have done all, part or none of its work, and may still be running", step.Name),
+			Detail: d.Evidence() + "\n\nLook at the target. --approve says that the command succeeded, and --attempts 1 runs it again."}}, offerApprove, offerOnce)
+	case d.Outcome != Deployed && d.Diagnosis == nil:
+		return g.assess(ctx, "diagnosis", d)
+	case s.Phase == DeployReview && d.Review == nil:
+		return g.assess(ctx, string(DeployReview), d)
+	}
+	return g.askAboutOutcome(ctx, d)
+}
+
+func (g *Goal) assess(ctx context.Context, name string, d *Deployment) error {
+	s := g.state
+	advice, err := g.consult(ctx, name, map[string]any{"Title": text.Line(s.Spec.Task, 100), "Spec": s.Design, "Deployment": d}, s.Head, false)
+	if err != nil {
+		return err
+	}
+	return g.record(ctx, &Assessed{Text: text.Clip(advice.Text, maxFeedback)})
+}
+
+func (g *Goal) askForConsent(ctx context.Context, d *Deployment) error {
+	s := g.state
+	var lines, changed []string
+	for _, c := range commandsOf(d.Commands) {
+		lines = append(lines, fmt.Sprintf("%-9s%s", c.Name, strings.ReplaceAll(c.Command, "\n", "\n       | ")))
+	}
+	for _, f := range s.Delivered.Files {
+		if name := f.Path[strings.LastIndex(f.Path, "/")+1:]; strings.Contains(strings.Join(lines, "\n"), name) {
+			changed = append(changed, f.Path)
+		}
+	}
+	lines = append(lines, "", fmt.Sprintf("They run as you, with your environment and network and no sandbox, in a copy of the verified tree %.12s.", s.Head))
+	if len(changed) > 0 {
+		lines = append(lines, "They name files that this goal changed, so read those first: "+strings.Join(changed, ", "))
+	}
+	if strings.TrimSpace(d.Commands.Rollback) == "" {
+		lines = append(lines, "There is no rollback command: a failure is left as it is.")
+	}
+	reason := "these exact commands, to deploy"
+	if d.ProposedBy != "" {
+		reason += ", as " + d.ProposedBy + " proposes them"
+	}
+	if d.Why != "" {
+		lines = append(lines, d.ProposedBy+" says: "+text.Line(d.Why, 1000))
+	}
+	return g.park(ctx, Gated{Gate: run.Gate{Kind: run.NeedApproval, Subject: AboutConsent, Reason: reason, Detail: strings.Join(lines, "\n")}},
+		offerApprove, offerObject, offerWaive)
+}
+
+func (g *Goal) askAboutOutcome(ctx context.Context, d *Deployment) error {
+	detail := d.Evidence()
+	for _, said := range []struct {
+		label string
+		text  *string
+	}{{"Diagnosis", d.Diagnosis}, {"Review", d.Review}} {
+		if said.text != nil && *said.text != "" {
+			detail += fmt.Sprintf("\n\n%s by %s:\n%s", said.label, g.state.Designer, *said.text)
+		}
+	}
+	reason := map[Outcome]string{Deployed: "the deployment, whose commands succeeded", RolledBack: "ending here: the deployment failed, and was rolled back",
+		Failed:         "ending here: the deployment FAILED, and has no rollback, so the target may be broken",
+		RollbackFailed: "ending here: the deployment failed, and SO DID ITS ROLLBACK, so the target may be broken"}[d.Outcome]
+	return g.park(ctx, Gated{Gate: run.Gate{Kind: run.NeedApproval, Subject: AboutDeployment, Reason: reason, Detail: detail}}, offerApprove, offerObject, offerOnce)
+}
+
+// Evidence is each command that was started, with how it ended and the end of its output.
+func (d *Deployment) Evidence() string {
+	var lines []string
+	for _, step := range d.Steps {
+		lines = append(lines, fmt.Sprintf("%s, %s: %s", step.Name, step.Ending(), step.Command))
+		if step.Ran != nil && step.Tail != "" {
+			lines = append(lines, "  | "+strings.ReplaceAll(step.Tail, "\n", "\n  | "))
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Ending says in a few words how the command ended.
+func (e *Execution) Ending() string {
+	switch {
+	case e.Ran == nil:
+		return "interrupted"
+	case e.Assumed:
+		return "interrupted, and vouched for by the user"
+	case e.TimedOut:
+		return "out of time"
+	}
+	return fmt.Sprint("exit ", e.Exit)
+}

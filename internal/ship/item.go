@@ -1,0 +1,121 @@
+package ship
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/checker"
+	"github.com/belay/belay/internal/checker/contract"
+	"github.com/belay/belay/internal/checker/guard"
+	"github.com/belay/belay/internal/host/refusal"
+	"github.com/belay/belay/internal/host/text"
+	"github.com/belay/belay/internal/host/workspace"
+	"github.com/belay/belay/internal/policy"
+	"github.com/belay/belay/internal/run"
+)
+
+// job is all that an item's goroutine needs, copied out of the goal's state.
+type job struct {
+	goal     *Goal
+	item     Item
+	run      string
+	spec     run.Spec
+	approval string
+}
+
+// terms holds an item to its own tests, to any command that it has broken, and to what passed in the project's suite.
+func (s *State) terms(w *Work) contract.Terms {
+	t, commands := s.Spec.Terms, []string{w.Verify}
+	for _, b := range w.Bounces {
+		for _, command := range b.Commands {
+			if !slices.Contains(commands, command) {
+				commands = append(commands, command)
+			}
+		}
+	}
+	if t.Regression == "" && !slices.Contains(commands, t.Verify) {
+		t.Regression = t.Verify
+	}
+	if t.Verify, t.Refactor = w.Verify, w.Refactor; len(commands) > 1 {
+		t.Verify = "(" + strings.Join(commands, "\n) && (") + "\n)" // a command may end in a comment
+	}
+	return t
+}
+
+// freeze makes an item's contract on a tree, to which it adds the item's tests.
+func freeze(ctx context.Context, env checker.Env, terms contract.Terms, item Item, origin workspace.Tree) (*run.Frozen, error) {
+	base, err := env.Repo.Take(ctx, origin, item.Tree, item.Paths)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range item.Paths {
+		if _, err := env.Repo.Read(ctx, base, name); err == nil && !guard.IsHarness(name) {
+			terms.Protect = append(slices.Clone(terms.Protect), "./"+name)
+		}
+	}
+	c, report, err := checker.Freeze(ctx, env, terms, origin, base)
+	return &run.Frozen{Contract: c, Base: report}, err
+}
+
+func (g *Goal) job(w *Work) (job, error) {
+	s := g.state
+	mockups, err := g.mockupsFor(w)
+	if err != nil {
+		return job{}, err
+	}
+	values := map[string]any{"Item": w.Item, "Goal": text.Clip(s.Spec.Task, maxText), "Spec": s.Design, "Hints": w.Hints,
+		"Mockups": mockups, "Bounce": (*Bounced)(nil)}
+	if b := last(w.Bounces); b != nil && b.Kind != unfit {
+		values["Bounce"] = b
+	}
+	task, err := prompt("item", values)
+	spec := s.childSpec(task, w.Origin)
+	// A rebuild goes on up the ladder from where the item's earlier runs stopped.
+	climbed := 0
+	for _, c := range s.Runs {
+		if c.Item == w.ID && c.Run != w.Run {
+			climbed += len(c.Attempts)
+		}
+	}
+	spec.Terms, spec.Ladder = s.terms(w), spec.Ladder[min(climbed, len(spec.Ladder)-1):]
+	return job{goal: g, item: w.Item, run: w.Run, spec: spec, approval: w.Approval}, err
+}
+
+// do takes the item's run as far as it goes, and returns the event that says how far that was.
+func (j job) do(ctx context.Context) (event, error) {
+	var instead event
+	child, err := j.goal.drive(ctx, j.run, j.item.ID, j.spec.BudgetUSD, func() (request run.Requested, err error) {
+		request.Spec = j.spec
+		err = j.goal.within(ctx, j.spec, j.item.ID, func(env checker.Env) (err error) {
+			if request.Frozen, err = freeze(ctx, env, j.spec.Terms, j.item, j.spec.Origin); refusal.Is(err) {
+				instead = j.whyNot(ctx, env, err)
+			} else if err == nil {
+				request.Frozen.Approvals = []string{j.approval}
+			}
+			return err
+		})
+		return request, err
+	})
+	switch {
+	case instead != nil && ctx.Err() == nil:
+		return instead, nil
+	case child == nil:
+		return nil, err
+	case child.Delivered != nil:
+		if err := j.goal.store.Fetch(ctx, j.goal.repo, child.ID); err != nil { // it may have been verified on another machine
+			return nil, err
+		}
+	}
+	return observe(j.goal.store, child), err
+}
+
+// whyNot tells an item that others have already satisfied from one whose contract can no longer be frozen.
+func (j job) whyNot(ctx context.Context, env checker.Env, refused error) event {
+	terms := j.spec.Terms
+	terms.Refactor = true
+	if frozen, err := freeze(ctx, env, terms, j.item, j.spec.Origin); err == nil && frozen.Base.Verdict == policy.Verified {
+		return &Satisfied{Item: j.item.ID, Tree: frozen.Contract.Base}
+	}
+	return &Bounced{Item: j.item.ID, Kind: unfit, Reason: "its tests cannot be run on the branch", Detail: refused.Error()}
+}

@@ -1,0 +1,52 @@
+package ship
+
+import (
+	"fmt"
+
+	"github.com/belay/belay/internal/host/text"
+	"github.com/belay/belay/internal/run"
+)
+
+// news is what a person watching should hear of an event that has just been applied, in a goal that was in the given phase.
+func (s *State) news(e event, before Phase) (lines []string) {
+	say := func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }
+	switch e := e.(type) {
+	case *Briefed:
+		say("%s: asking %s, at %s effort (run %s)", s.Phase, s.Designer, s.Policy.effort(s.Phase), e.Run)
+	case *Drafted:
+		switch {
+		case e.Problem != "":
+			say("%s: the draft will not do: %s", s.Phase, text.Line(e.Problem, 300))
+		case e.Verdict != "":
+			say("%s: %s. %s", s.Phase, e.Verdict, text.Line(e.Summary, 200))
+		case len(e.Items) > 0:
+			say("%s: %s, and belay has run the tests of each", s.Phase, text.Count(len(e.Items), "item"))
+		}
+	case *Accepted:
+		if e.By == byYes {
+			say("%s: accepted under --yes", before)
+		}
+	case *Assigned:
+		say("%s: building, as run %s", e.Item, e.Run)
+	case *Observed:
+		if c := s.child(e.Run); c != nil && c.Item != "" && e.Status == run.Parked {
+			say("%s: parked, while the items that do not need it go on; `belay status %s` shows why", c.Item, e.Run)
+		}
+	case *Satisfied:
+		say("%s: what is merged passes its tests already", e.Item)
+	case *Bounced:
+		say("%s: sent back: %s", e.Item, e.Reason)
+	case *Merged:
+		say("%s: merged (%d of %d)", e.Item, len(s.Merges), len(s.Items))
+	case *Delivered:
+		if e.Commit != "" {
+			say("made the branch %s", s.Branch)
+		}
+	case *Began:
+		say("%s: %s", e.Name, text.Line(e.Command, 200))
+	case *Ran:
+		step := last(last(s.Deployments).Steps)
+		say("%s: %s", step.Name, step.Ending())
+	}
+	return lines
+}

@@ -1,0 +1,120 @@
+package ship
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/belay/belay/internal/host/config"
+	"github.com/belay/belay/internal/host/refusal"
+	"github.com/belay/belay/internal/host/workspace"
+	"github.com/belay/belay/internal/run"
+)
+
+// Request is what the user asked for. Its Task is the goal, and its TestAuthor the designer.
+type Request struct {
+	run.Request
+	// Plan, if set, stands in for the first design.
+	Plan *Plan
+	// Visual and Deploying opt in to phases. Yes accepts design gates, where a second engine builds.
+	Visual, Deploying, Yes bool
+	// Branch names the new branch. It defaults to one named after the goal's id.
+	Branch string
+}
+
+// Requested opens a goal, with every default settled.
+type Requested struct {
+	// Spec is the template of every run of the goal. Its Task is the goal.
+	Spec run.Spec `json:"spec"`
+	// Designer designs, writes the tests and reviews. Solo says that it is the only engine, and so builds too.
+	Designer string `json:"designer"`
+	Solo     bool   `json:"solo,omitempty"`
+	Policy   Policy `json:"policy"`
+	Yes      bool   `json:"yes,omitempty"`
+	Plan     *Plan  `json:"plan,omitempty"`
+	// Deploy holds the commands that the user wrote, if they did.
+	Deploy config.Deploy `json:"deploy,omitzero"`
+
+	// Root is the user's checkout, and Commit where it stood. The branch starts there.
+	Root   string `json:"root"`
+	Commit string `json:"commit,omitempty"`
+	Branch string `json:"branch,omitempty"`
+}
+
+// Prepare snapshots the user's tree and settles every default. It runs no test and spends nothing.
+func Prepare(ctx context.Context, st *run.Store, req Request) (Requested, error) {
+	plan := cmp.Or(req.Plan, &Plan{})
+	req.Task, req.Verify = cmp.Or(strings.TrimSpace(req.Task), strings.TrimSpace(plan.Goal)), cmp.Or(req.Verify, plan.Verify)
+	switch {
+	case req.Task == "" && req.Plan == nil:
+		return Requested{}, refusal.Errorf(`say what to ship: belay ship "the goal", or belay ship --plan FILE`)
+	case req.Task == "":
+		return Requested{}, refusal.Errorf(`the plan does not say what it is for; add goal = "…" at its top, or give the goal as an argument`)
+	}
+	r := Requested{Yes: req.Yes, Plan: req.Plan, Branch: req.Branch}
+	if err := r.cast(ctx, st, req.Request); err != nil {
+		return r, err
+	}
+	repo, err := workspace.Open(ctx, req.Dir, st.Home)
+	if err != nil {
+		return r, err
+	}
+	r.Root = repo.Root
+	if r.Commit, _, err = repo.Head(ctx); err != nil {
+		return r, err
+	}
+	if r.Branch != "" {
+		if err := checkBranch(ctx, repo, r.Branch); err != nil {
+			return r, err
+		}
+	}
+	return r, r.settlePhases(st, req, plan)
+}
+
+// cast sets the strongest engine aside to design and review, unless none would be left to build.
+func (r *Requested) cast(ctx context.Context, st *run.Store, req run.Request) (err error) {
+	req.WriteTests = true
+	if r.Spec, err = st.Prepare(ctx, req); errors.Is(err, run.ErrNoBuilder) {
+		req.WriteTests, req.TestAuthor, r.Solo = false, "", true
+		r.Spec, err = st.Prepare(ctx, req)
+	}
+	if err != nil {
+		return err
+	}
+	if r.Designer, r.Spec.TestAuthor = r.Spec.TestAuthor, ""; r.Solo {
+		r.Designer = r.Spec.Builders[0]
+		r.Spec.Notices = append(r.Spec.Notices, fmt.Sprintf("%s is the only engine: you must approve any tests that it writes, and its review is advisory", r.Designer))
+	}
+	return nil
+}
+
+func (r *Requested) settlePhases(st *run.Store, req Request, plan *Plan) error {
+	cfg, err := config.Load(st.ConfigFile)
+	if err != nil {
+		return err
+	}
+	stored, _, err := config.LoadProject(r.Root, r.Spec.Dir, cfg.Project)
+	if err != nil {
+		return err
+	}
+	project, none := req.Over(stored), config.Deploy{}
+	if r.Deploy = plan.Deploy; req.Deploying {
+		r.Deploy = cmp.Or(r.Deploy, project.Deploy)
+	}
+	if r.Deploy != none {
+		if err := checkDeploy(r.Deploy); err != nil {
+			return refusal.Errorf("%w", err)
+		}
+	}
+	r.Policy, err = newPolicy(project.Ship, map[string]bool{"visual": req.Visual,
+		"written_deployment": r.Deploy != none, "designed_deployment": req.Deploying && r.Deploy == none})
+	if err != nil {
+		return err
+	}
+	build := &r.Policy.Phases[r.Policy.index(Build)]
+	build.Effort = cmp.Or(req.Effort, build.Effort)
+	r.Spec.Floor = build.Effort
+	return nil
+}

@@ -1,0 +1,133 @@
+package ship
+
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/belay/belay/internal/host/text"
+	"github.com/belay/belay/internal/run"
+)
+
+// Summary is a goal as every face shows it. Its JSON is that of a run and more, and as much a promise.
+// Its attempts are those of all its items' runs, and its cost that of all its runs.
+type Summary struct {
+	run.Summary
+	Phase  Phase         `json:"phase"`
+	Phases []Row         `json:"phases"`
+	Items  []ItemSummary `json:"items"`
+	// Designer designs and reviews. Solo says that it builds too.
+	Designer string   `json:"designer"`
+	Builders []string `json:"builders"`
+	Solo     bool     `json:"solo,omitempty"`
+	// Branch is set once it has been made, with its last commit.
+	Branch string `json:"branch,omitempty"`
+	Commit string `json:"commit,omitempty"`
+	// Plan and Mockups are paths, which Publish fills.
+	Plan        string        `json:"plan,omitempty"`
+	Mockups     []string      `json:"mockups,omitempty"`
+	Reviews     []Reviewed    `json:"reviews,omitempty"`
+	Deployments []*Deployment `json:"deployments,omitempty"`
+}
+
+// ItemSummary is one item of a goal.
+type ItemSummary struct {
+	ID     string     `json:"id"`
+	Title  string     `json:"title"`
+	Status ItemStatus `json:"status"`
+	Needs  []string   `json:"needs,omitempty"`
+	Verify string     `json:"verify"`
+	// From is the phase that asked for it: design or review.
+	From Phase `json:"from"`
+	// Runs are all of its runs, oldest first, and Engine made its latest attempt.
+	Runs     []string `json:"runs,omitempty"`
+	Engine   string   `json:"engine,omitempty"`
+	Attempts int      `json:"attempts"`
+	run.Spend
+	// Bounces say why it was sent back, each time that it was.
+	Bounces []string `json:"bounces,omitempty"`
+}
+
+// Summarize is the summary of a state.
+func Summarize(st *run.Store, s *State) Summary {
+	path := func(names ...string) string { return filepath.Join(folder(st, s.ID), filepath.Join(names...)) }
+	sum := Summary{Phase: s.Phase, Phases: s.Policy.Phases, Items: []ItemSummary{}, Designer: s.Designer, Builders: s.Spec.Builders, Solo: s.Solo,
+		Reviews: s.Reviews, Deployments: s.Deployments,
+		Summary: run.Summary{ID: s.ID, Status: s.Status, Spend: s.spend(), Attempts: []run.Attempt{},
+			Task: text.Clip(s.Spec.Task, 2000), Dir: s.Spec.Dir, Verify: s.Spec.Terms.Verify, BudgetUSD: s.Spec.BudgetUSD,
+			Created: s.Created, Updated: s.Updated, Enqueued: s.Enqueued, Error: s.Error, Notices: s.Spec.Notices}}
+	if s.Gate != nil {
+		sum.Gate = &s.Gate.Gate
+	}
+	for _, c := range s.Runs {
+		sum.Attempts = append(sum.Attempts, c.Attempts...)
+	}
+	for _, w := range s.Items {
+		sum.Items = append(sum.Items, s.summarizeItem(w))
+	}
+	if s.PlanFile != "" {
+		sum.Plan = path(s.planName())
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Mockups)) {
+		sum.Mockups = append(sum.Mockups, path(mockupsName, name))
+	}
+	if d := s.Delivered; d != nil {
+		sum.Patch, sum.Files, sum.Evidence, sum.Commit = path(patchName), d.Files, s.evidence(), d.Commit
+		if d.Commit != "" {
+			sum.Branch = s.Branch
+		} else {
+			sum.Notices = append(slices.Clone(sum.Notices), "no branch was made: "+d.NoBranch)
+		}
+	}
+	if s.Receipt != "" {
+		sum.Receipt = path(receiptName)
+	}
+	return sum
+}
+
+func (s *State) summarizeItem(w *Work) ItemSummary {
+	item := ItemSummary{ID: w.ID, Title: w.Title, Status: w.Status, Needs: w.Needs, Verify: w.Verify, From: w.From}
+	if s.Status == run.Cancelled && w.Status != ItemMerged && w.Status != ItemWaived {
+		item.Status = ItemCancelled
+	}
+	for _, c := range s.Runs {
+		if c.Item != w.ID {
+			continue
+		}
+		item.Runs, item.Attempts = append(item.Runs, c.Run), item.Attempts+len(c.Attempts)
+		item.CostUSD, item.Estimated = item.CostUSD+c.CostUSD, item.Estimated || c.Estimated
+		if engine := c.engine(); engine != "" {
+			item.Engine = engine
+		}
+	}
+	for _, b := range w.Bounces {
+		item.Bounces = append(item.Bounces, b.Reason)
+	}
+	return item
+}
+
+// Explanation is a goal's summary with its spec, its runs, and all that was accepted and by whom.
+type Explanation struct {
+	Summary
+	Spec      string     `json:"spec,omitempty"`
+	Runs      []*Child   `json:"runs"`
+	Merges    []*Merged  `json:"merges"`
+	Approvals []Approval `json:"approvals"`
+}
+
+// Explain reads a goal's reasons from its events. Each of its runs has an explanation of its own.
+func Explain(st *run.Store, s *State) Explanation {
+	return Explanation{Summary: Summarize(st, s), Spec: s.Design,
+		Runs: append([]*Child{}, s.Runs...), Merges: append([]*Merged{}, s.Merges...), Approvals: append([]Approval{}, s.Approvals...)}
+}
+
+// Preview is the summary of a goal that has not been created.
+func Preview(st *run.Store, request Requested) Summary {
+	s := newState("")
+	request.apply(s)
+	if s.Status = run.Planned; request.Plan != nil {
+		s.Draft = &Drafted{Items: request.Plan.Items}
+		s.admit(Approval{})
+	}
+	return Summarize(st, s)
+}

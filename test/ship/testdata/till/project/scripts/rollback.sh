@@ -1,0 +1,2 @@
+#!/bin/sh
+ln -sfn "$(cat previous-release)" "$TILL_ROOT/current"
