@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/belay/belay/internal/fleet"
 	"github.com/belay/belay/internal/host/refusal"
 	"github.com/belay/belay/internal/host/text"
 	"github.com/belay/belay/internal/run"
@@ -47,6 +48,7 @@ Exit codes: 0 verified, 1 belay failed, 2 refused (nothing was spent), 3 parked 
 	contractFlags(f, &req)
 	workerFlags(f, &req)
 	f.BoolVar(&req.Apply, "apply", false, "apply the patch to your checkout once it is verified")
+	f.BoolVar(&req.Queue, "queue", false, "leave the run to a belay worker, and exit at once")
 	f.BoolVar(&dryRun, "dry-run", false, "show the plan; run nothing and spend nothing")
 	cmd.RunE = a.withStore(func(ctx context.Context, st *run.Store, args []string) (err error) {
 		if f.Changed("k") && req.K < 1 {
@@ -123,6 +125,13 @@ func (a *app) task(args []string, file string) (string, error) {
 // follow takes an owned run as far as it goes, closes it, and prints how it ended.
 func (a *app) follow(ctx context.Context, st *run.Store, r *run.Run) error {
 	s := r.State()
+	if queued, err := fleet.Continue(ctx, st, fleet.OfRun(r)); err != nil {
+		return fmt.Errorf("%w\nNothing is lost: `belay resume %s` queues it", err, s.ID)
+	} else if queued {
+		a.warnIfUnserved(ctx, st, s.Spec.Engines())
+		result := runResult{Summary: r.Summary()}
+		return a.print(result, func(p *page) { p.result(result) })
+	}
 	progress := newTicker(a.stderr)
 	if s.Status == run.Running {
 		progress.say("run " + s.ID)
@@ -131,10 +140,13 @@ func (a *app) follow(ctx context.Context, st *run.Store, r *run.Run) error {
 		}
 	}
 	r.Progress = progress.hear
-	ended := s.Status.Final()
+	ended := s.Status != run.Running
 	summary, err := r.Finish(ctx)
 	progress.stop()
-	if err = cmp.Or(err, r.Close()); err != nil {
+	if err = cmp.Or(err, r.Close()); !ended {
+		defer a.notify(ctx, cmp.Or(a.configFile, s.Spec.ConfigFile), summary, summary)
+	}
+	if err != nil {
 		if a.json {
 			_ = a.printJSON(summary) // the run's error is the one to report
 		}

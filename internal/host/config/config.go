@@ -40,6 +40,8 @@ type Config struct {
 	RungTime Duration `toml:"rung_time" json:"rung_time,omitzero"`
 	Context  string   `toml:"context" json:"context,omitempty"`
 	Skills   string   `toml:"skills" json:"skills,omitempty"`
+	// Notify is a shell command that hears of each gate and each finished run.
+	Notify string `toml:"notify" json:"notify,omitempty"`
 
 	Sandbox Sandbox                        `toml:"sandbox" json:"sandbox,omitzero"`
 	Dial    policy.Dial                    `toml:"dial" json:"dial,omitzero"`
