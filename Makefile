@@ -1,7 +1,7 @@
 export CGO_ENABLED := 0
 export PATH := $(CURDIR)/.cache/tools/bin:$(PATH)
 
-.PHONY: build install setup test lint demo conformance scaffolds
+.PHONY: build install setup test lint demo chaos conformance scaffolds
 
 build: ## Build bin/belay.
 	go build -o bin/belay ./cmd/belay
@@ -20,6 +20,9 @@ lint: setup ## Lint and type-check all code, and compile for macOS.
 
 demo: build ## Fix a bug in an example project with a real local model.
 	scripts/demo.sh
+
+chaos: setup ## Serve 500 runs on 8 workers while they and their database are killed.
+	go test -count=1 -timeout 2h -v -run NoRunIsLost ./test/fleet -runs 500 -workers 8
 
 conformance: setup build ## Run six real agent programs through belay, and the cheats under the slow runners.
 	scripts/conformance.sh

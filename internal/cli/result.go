@@ -43,6 +43,8 @@ func (p *page) result(r runResult) {
 	case run.Interrupted:
 		p.block("  ", r.Error)
 		next = []string{"belay resume " + r.ID}
+	case run.Queued:
+		next = []string{"belay status " + r.ID}
 	case run.Refused:
 		p.block("  ", r.Error)
 	}

@@ -39,7 +39,7 @@ func main() {
 	flag.StringVar(&o.half, "half", "both", "the tasks to run: even, odd or both")
 	flag.StringVar(&o.tasks, "tasks", "", "run only these tasks, such as gcd,flatten")
 	flag.IntVar(&o.limits.Tokens, "tokens", 1000, "tokens that an arm may write for a task")
-	flag.DurationVar(&o.limits.Time, "time", 180*time.Second, "time that an arm has for a task, from its first call")
+	flag.DurationVar(&o.limits.Time, "time", 180*time.Second, "model time that an arm has for a task, worked out from its tokens")
 	flag.BoolVar(&o.report, "report", false, "print the table of results so far, and run nothing")
 	flag.Parse()
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -36,12 +37,12 @@ type reading struct {
 type meter struct {
 	upstream string
 	limits   limits
-	// ctx ends when the arm's time does.
+	// ctx ends when the arm's allowance does.
 	ctx  context.Context
 	stop context.CancelFunc
 
 	mu    sync.Mutex
-	began time.Time
+	clock clock
 	used  reading
 	// broken is a failure of the server or the count, which voids the trial.
 	broken error
@@ -72,23 +73,19 @@ func (m *meter) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.Context().Err() != nil { // the arm gave up while this call waited its turn
 		return
 	}
-	if m.began.IsZero() {
-		m.began = time.Now()
-		time.AfterFunc(m.limits.Time, m.stop)
-	}
 	w.Header().Set("Content-Type", "application/json")
 	if m.used.Limit == "" {
 		status, reply, err := m.pass(r.URL.Path, body)
-		m.used.Seconds = min(time.Since(m.began), m.limits.Time).Seconds()
-		switch {
-		case err == nil:
+		if m.used.Limit != "" {
+			m.stop()
+		}
+		if err == nil {
 			w.WriteHeader(status)
 			_, _ = w.Write(reply)
 			return
-		case m.ctx.Err() == nil:
+		}
+		if m.ctx.Err() == nil {
 			m.broken = err
-		case time.Since(m.began) >= m.limits.Time:
-			m.used.Limit = "time"
 		}
 	}
 	// No arm retries a 400, and belay reads the code as a spent quota.
@@ -113,8 +110,13 @@ func (m *meter) pass(path string, body map[string]any) (status int, reply []byte
 		}
 		delete(fields, name)
 	}
-	fields[names[0]], body["stream"] = left, false
 	sent, _ := json.Marshal(body)
+	prompt := textAt(sent, "tools", "messages.#.content", "prompt")
+	if left = min(left, m.clock.affordable(prompt, m.limits.Time.Seconds()-m.used.Seconds)); left < 1 {
+		return m.outOfTime()
+	}
+	fields[names[0]], body["stream"] = left, false
+	sent, _ = json.Marshal(body)
 	if status, reply, err = post(m.ctx, m.upstream+path, sent); err != nil {
 		return 0, nil, err
 	}
@@ -129,12 +131,23 @@ func (m *meter) pass(path string, body map[string]any) (status int, reply []byte
 	if read == 0 {
 		return 0, nil, fmt.Errorf("the model's server reports no usage, so it cannot be metered: %.200s", reply)
 	}
+	written := int(usage[2].Int() + usage[3].Int())
+	said := textAt(reply, "choices.0.message.content", "message.content", "response")
+	if m.used.Seconds += m.clock.charge(prompt, said, read, written); m.used.Seconds > m.limits.Time.Seconds() {
+		return m.outOfTime()
+	}
 	m.used.Calls++
 	m.used.Read += read
-	if m.used.Written += int(usage[2].Int() + usage[3].Int()); m.used.Written >= m.limits.Tokens {
+	if m.used.Written += written; m.used.Written >= m.limits.Tokens {
 		m.used.Limit = "tokens"
 	}
 	return status, reply, nil
+}
+
+// outOfTime loses the call that time would have cut off.
+func (m *meter) outOfTime() (int, []byte, error) {
+	m.used.Seconds, m.used.Limit = m.limits.Time.Seconds(), "time"
+	return 0, nil, errors.New("out of time")
 }
 
 func post(ctx context.Context, address string, body []byte) (int, []byte, error) {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -69,15 +68,27 @@ func TestAnArmsOwnSmallerLimitStandsAndRenderingIsFree(t *testing.T) {
 	}
 }
 
-func TestTimeEndsTheCallInFlight(t *testing.T) {
+func TestOnlyWhatTheCacheLacksIsChargedAndACallPastTheTimeIsLost(t *testing.T) {
 	t.Parallel()
-	m, call := metered(t, func(_ http.ResponseWriter, r *http.Request) {
-		_ = json.NewDecoder(r.Body).Decode(new(any))
-		<-r.Context().Done()
-	}, limits{1000, 50 * time.Millisecond})
-	status, _ := call("/v1/chat/completions", `{}`)
-	if used, err := m.close(); status != http.StatusBadRequest || used.Limit != "time" || used.Seconds != 0.05 || err != nil {
-		t.Errorf("got %d, %+v, %v", status, used, err)
+	m, call := metered(t, func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `{"choices":[{"message":{"content":"bb"}}],"usage":{"prompt_tokens":270,"completion_tokens":24}}`)
+	}, limits{1000, 22 * time.Second})
+	for _, c := range []struct {
+		messages string
+		status   int
+		seconds  float64
+	}{
+		{`{"content":"aa"}`, http.StatusOK, 12},
+		{`{"content":"aa"}`, http.StatusOK, 14},
+		{`{"content":"aa"},{"content":"bb"},{"content":"cccc"}`, http.StatusOK, 21},
+		{`{"content":"d"}`, http.StatusBadRequest, 22},
+	} {
+		if status, _ := call("/v1/chat/completions", `{"messages":[`+c.messages+`]}`); status != c.status || m.used.Seconds != c.seconds {
+			t.Errorf("%s: got %d at %v s; want %d at %v s", c.messages, status, m.used.Seconds, c.status, c.seconds)
+		}
+	}
+	if used, err := m.close(); used.Limit != "time" || used.Calls != 3 || err != nil {
+		t.Errorf("got %+v, %v", used, err)
 	}
 }
 

@@ -9,7 +9,6 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/belay/belay/internal/engine"
-	"github.com/belay/belay/internal/engine/api"
 	"github.com/belay/belay/internal/engine/server"
 	"github.com/belay/belay/internal/host/config"
 	"github.com/belay/belay/internal/policy"
@@ -42,27 +41,19 @@ func openModel(path, home string) (model, error) {
 	return model{p, &server.Pool{Home: home, Progress: progress}}, nil
 }
 
-// restart empties the prompt cache by starting the server afresh, and loads the
-// model so that no arm's time goes on that. A server that someone else runs
-// cannot be restarted, and is not cold.
-func (m model) restart(ctx context.Context) (base *url.URL, cold bool, err error) {
-	m.pool.Close()
-	cold = server.WouldStart(ctx, m.Projection)
+// address starts the model's server if need be, and says where it listens.
+func (m model) address(ctx context.Context) (*url.URL, error) {
 	p, err := m.pool.Ensure(ctx, m.Projection)
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
-	m.pool.Progress = nil // the first start has said where the log is
-	if _, _, err := api.Complete(ctx, p, engine.Request{Messages: []engine.Message{{Role: engine.User, Text: "."}}, MaxOutput: 1}); err != nil {
-		return nil, false, err
-	}
-	base, err = url.Parse(p.BaseURL)
-	return base, cold, err
+	return url.Parse(p.BaseURL)
 }
 
 // descriptor is a configuration for belay that reaches the model at another address.
 func (m model) descriptor(baseURL string) ([]byte, error) {
 	table := m.Engine
 	table.Extends, table.BaseURL, table.Server = "", baseURL, config.Server{}
+	table.ReplyTimeout.Duration = patience
 	return toml.Marshal(map[string]any{"engine": map[string]config.Engine{"local": table}})
 }

@@ -42,12 +42,13 @@ func (b *bench) runPeer(ctx context.Context, t trial, prompt, model string, m *m
 	}
 	argv := []string{self, bridgeCommand, socket, filepath.Join(b.tools, t.arm, "bin", t.arm)}
 	env := []string{"OPENAI_API_BASE=http://" + bridgeAddress + "/v1", "OPENAI_API_KEY=dummy", "LITELLM_LOCAL_MODEL_COST_MAP=True"}
+	seconds := fmt.Sprint(patience.Seconds())
 	if t.arm == "aider" {
 		argv = append(argv, "--model", "openai/"+model, "--yes-always", "--no-stream", "--no-pretty", "--no-gitignore", "--no-check-update",
 			"--no-analytics", "--no-show-model-warnings", "--no-detect-urls", "--no-auto-commits", "--map-tokens", "0",
-			"--auto-test", "--test-cmd", verify, "--message", prompt, t.file())
+			"--timeout", seconds, "--auto-test", "--test-cmd", verify, "--message", prompt, t.file())
 	} else {
-		argv = append(argv, "-y", "--exit-immediately", "-m", "openai/"+model, "--model-class", "litellm_textbased", "-c", "mini_textbased.yaml", "-t", prompt)
+		argv = append(argv, "-y", "--exit-immediately", "-m", "openai/"+model, "--model-class", "litellm_textbased", "-c", "mini_textbased.yaml", "-c", "model.model_kwargs.timeout="+seconds, "-t", prompt)
 		env = append(env, "MSWEA_CONFIGURED=true", "MSWEA_COST_TRACKING=ignore_errors", "MSWEA_MODEL_RETRY_STOP_AFTER_ATTEMPT=1")
 	}
 	cmd := b.command(ctx, b.confined(argv...)...)

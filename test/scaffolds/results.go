@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"slices"
 	"strings"
 )
 
@@ -20,8 +19,6 @@ type result struct {
 	reading
 	Model  string `json:"model"`
 	Limits limits `json:"limits"`
-	// Cold says that the model's server was started afresh for this trial.
-	Cold bool `json:"cold"`
 }
 
 func (r result) String() string {
@@ -67,9 +64,6 @@ func report(results []result) string {
 	var b strings.Builder
 	first := results[0]
 	fmt.Fprintf(&b, "Model %s; %d written tokens or %.0f s a task.", first.Model, first.Limits.Tokens, first.Limits.Time.Seconds())
-	if slices.ContainsFunc(results, func(r result) bool { return !r.Cold }) {
-		b.WriteString(" The prompt cache was not emptied between trials.")
-	}
 	b.WriteString(" The last four columns are means.\n\n| Half | Arm | Solved | Calls | Read | Written | Seconds |\n|---|---|---|---|---|---|---|\n")
 	for _, half := range halves {
 		for _, arm := range arms {

@@ -26,9 +26,9 @@ var taskFormat string
 
 const (
 	// grace is an arm's time to apply and test its last reply, once the model's time is up.
-	grace = time.Minute
-	// startup is its time to make a first call.
-	startup = 5 * time.Minute
+	grace = 3 * time.Minute
+	// patience is the real time after which a trial is void, however slow the machine.
+	patience = 2 * time.Hour
 )
 
 // trial is one arm on one task.
@@ -65,13 +65,12 @@ func (t trial) run(ctx context.Context, o options, set quixBugs, m model) (resul
 		return r, fmt.Errorf("git: %w; see %s", err, b.log.Name())
 	}
 
-	base, cold, err := m.restart(ctx)
+	base, err := m.address(ctx)
 	if err != nil {
 		return r, err
 	}
-	r.Cold = cold
 	meter := newMeter(ctx, base.Scheme+"://"+base.Host, o.limits)
-	armCtx, cancel := context.WithTimeout(ctx, startup+o.limits.Time+grace)
+	armCtx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	context.AfterFunc(meter.ctx, func() { time.AfterFunc(grace, cancel) })
 	prompt := fmt.Sprintf(taskFormat, t.file(), verify, firstFailure(failure))
@@ -81,7 +80,7 @@ func (t trial) run(ctx context.Context, o options, set quixBugs, m model) (resul
 		err = b.runBelay(armCtx, t, prompt, m, base.Path, meter)
 	}
 	var broken error
-	if r.reading, broken = meter.close(); err != nil || broken != nil || r.Calls == 0 && r.Limit == "" {
+	if r.reading, broken = meter.close(); err != nil || broken != nil || r.Limit == "" && (r.Calls == 0 || armCtx.Err() != nil) {
 		return r, errors.Join(err, broken, fmt.Errorf("the arm did not run properly (%d calls); see %s", r.Calls, b.log.Name()))
 	}
 	if program, err := readWithin(b.repo, t.file()); err == nil { // else the arm destroyed it
@@ -183,7 +182,7 @@ func (b *bench) runBelay(ctx context.Context, t trial, prompt string, m model, p
 		return err
 	}
 	var out bytes.Buffer
-	cmd := b.command(ctx, b.belay, "run", prompt, "--verify", verify, "--shape", t.arm, "--engine", "local", "--skills", "none", "--config", config, "--json")
+	cmd := b.command(ctx, b.belay, "run", prompt, "--verify", verify, "--shape", t.arm, "--engine", "local", "--skills", "none", "--timeout", patience.String(), "--config", config, "--json")
 	cmd.Stdout, cmd.Cancel = &out, func() error { return cmd.Process.Signal(os.Interrupt) }
 	err = cmd.Run()
 	_, _ = b.log.Write(out.Bytes())

@@ -1,12 +1,17 @@
 package ledger
 
 import (
+	"database/sql"
 	"errors"
+	"io/fs"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/pressly/goose/v3"
 
 	"github.com/belay/belay/internal/host/refusal"
 )
@@ -130,6 +135,26 @@ func TestARunIsFoundByTheStartOfItsID(t *testing.T) {
 		if id, err := l.Resolve(t.Context(), name); !refusal.Is(err) {
 			t.Errorf("%q found %q, %v", name, id, err)
 		}
+	}
+}
+
+func TestALedgerOfTheFirstFormatOpensWhole(t *testing.T) {
+	home := t.TempDir()
+	db, _ := sql.Open("sqlite", filepath.Join(home, "ledger.db"))
+	files, _ := fs.Sub(migrations, "migrations")
+	provider, _ := goose.NewProvider(goose.DialectSQLite3, db, files)
+	_, err := provider.UpTo(t.Context(), 1)
+	_, insertErr := db.Exec(`INSERT INTO runs VALUES ('old', 1, 1, 'parked', '{}'); INSERT INTO events VALUES ('old', 1, 1, 1, 'k', '{"a":1}')`)
+	if err := errors.Join(err, insertErr, db.Close()); err != nil {
+		t.Fatal(err)
+	}
+	l := open(t, home)
+	next := entry("old", 2)
+	if next.Owner, err = l.Own(t.Context(), "old"); err == nil {
+		err = l.Append(t.Context(), next)
+	}
+	if events, _ := l.Events(t.Context(), "old", 0); err != nil || len(events) != 2 || string(events[0].Body) != `{"a":1}` {
+		t.Fatalf("%v, %v", events, err)
 	}
 }
 

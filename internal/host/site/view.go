@@ -145,9 +145,10 @@ func isOrdinary(path string) bool {
 	return err == nil && (info.IsDir() || info.Mode().IsRegular())
 }
 
-// showPrograms follows the links in a user's own folder of programs, such as ~/.local/bin.
+// showPrograms follows the links in a user's own folder of programs, such as ~/.local/bin,
+// and those of a virtual environment anywhere, whose interpreter may lie in a home.
 func (v view) showPrograms(dir string) {
-	if private, _ := v.entry(resolve(dir)); private == "" {
+	if private, _ := v.entry(resolve(dir)); private == "" && !exists(filepath.Join(dir, "..", "pyvenv.cfg")) {
 		return
 	}
 	entries, _ := os.ReadDir(dir)

@@ -11,6 +11,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/belay/belay/internal/host/refusal"
 )
 
 // Elsewhere describes a checkout to a machine that does not have it.
@@ -43,8 +45,13 @@ func StandIn(ctx context.Context, e Elsewhere, home string) (*Repo, error) {
 	return r, err
 }
 
-// StandsIn reports whether the checkout is on another machine.
-func (r *Repo) StandsIn() bool { return r.standsIn != nil }
+// writable refuses to change a stand-in, which is nobody's checkout.
+func (r *Repo) writable() error {
+	if r.standsIn == nil {
+		return nil
+	}
+	return refusal.Errorf("the checkout %s is on another machine; apply it there, or pipe `belay diff` to `git apply` in a clone here", r.standsIn.Root)
+}
 
 // wrap makes a commit of a tree, since a bundle holds commits.
 func (r *Repo) wrap(tree Tree, parents ...oid) (oid, error) {
