@@ -75,7 +75,8 @@ func Workers(ctx context.Context, st *run.Store) ([]Profile, error) {
 // Serve takes jobs until ctx ends, and then lets those in hand finish. It returns the status in which it left each.
 func (w *Worker) Serve(ctx context.Context) (map[string]run.Status, error) {
 	w.served = map[string]run.Status{}
-	if err := w.join(ctx); err != nil {
+	starting := context.WithoutCancel(ctx) // an early signal is a drain too, and no failure
+	if err := w.join(starting); err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -85,7 +86,7 @@ func (w *Worker) Serve(ctx context.Context) (map[string]run.Status, error) {
 		}
 		closing.Wait()
 	}()
-	if err := w.launch(ctx); err != nil {
+	if err := w.launch(starting); err != nil {
 		return nil, err
 	}
 	w.Say("", fmt.Sprintf("worker %s takes %d at a time, with: %s", w.profile.ID, w.Jobs, strings.Join(w.profile.Engines, ", ")))

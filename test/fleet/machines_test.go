@@ -20,10 +20,11 @@ func TestARunTravelsWithItsUncommittedWorkSetupAndHoldout(t *testing.T) {
 	t.Parallel()
 	files := rig.Words()
 	files[".gitignore"] = "deps/\n"
-	files["tests/run.sh"] = "test -f deps/ready && test -f draft.txt || exit 9\nfor t in tests/more*.sh; do test ! -f $t || sh $t || exit; done\n" + files["tests/run.sh"]
+	files["tests/run.sh"] = "test -f deps/ready && test -f draft.txt || exit 9\n" +
+		strings.Replace(files["tests/run.sh"], `echo "1..$n"`, `test ! -f tests/more.sh || . tests/more.sh; echo "1..$n"`, 1)
 	db, config := newPostgres(t), rig.Agent("agent", "test -f deps/ready && "+fix)
 	author, worker, reader := db.machine(files, config), db.machine(nil, config), db.machine(nil, config)
-	rig.Files{"hidden/tests/more.sh": "grep -q right a.txt\n"}.Write(t, author.Home)
+	rig.Files{"hidden/tests/more.sh": `n=3; if grep -q right a.txt; then echo "ok 3 - more"; else echo "not ok 3 - more"; status=1; fi`}.Write(t, author.Home)
 	author.Sh("echo draft > draft.txt")
 	id := enqueue(author, "--setup", "mkdir -p deps && touch deps/ready", "--holdout", filepath.Join(author.Home, "hidden"))
 	author.Sh("mv ~/hidden ~/gone; mv $PWD $PWD.away") // nothing can be read from the author's disk
@@ -105,7 +106,7 @@ func TestAnEnginesConcurrencyAndTheDailyBudgetHoldAcrossMachines(t *testing.T) {
 	db, config := newPostgres(t), "daily_budget = 7\n"+model.Engine("api", "deep")+
 		"concurrency = 1\nbilling = 'metered'\nmax_output = 1000\nprice = { input = 0, output = 1000 }\n"
 	author := db.machine(rig.Words(), config)
-	for range 5 {
+	for range 8 {
 		enqueue(author)
 	}
 	crew(db, 3, config)

@@ -104,7 +104,7 @@ func TestAGateNotifiesAndItsAnswerQueuesTheRunAgain(t *testing.T) {
 	id := enqueue(u, "fix $(touch ~/injected)")
 	work(u).Want(0, "1 parked")
 	gate := want(u, id, "parked").Gate.ID
-	u.Belay("answer", gate, "--attempts", "1", "--text", "open-sesame").Want(0, "queued")
+	u.Belay("answer", gate, "--text", "open-sesame").Want(0, "queued")
 	work(u).Want(0, "1 verified")
 	heard := u.Sh("test ! -e ~/injected; cat ~/heard")
 	for _, phrase := range []string{"parked: " + id + " waits", gate, "verified: " + id + " is verified: fix $(touch"} {
