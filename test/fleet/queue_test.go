@@ -100,11 +100,12 @@ func TestAGateNotifiesAndItsAnswerQueuesTheRunAgain(t *testing.T) {
 	files["belay.toml"] += "ladder = ['low']\n"
 	u := rig.NewUser(t, files)
 	notify := `notify = '{ echo "$BELAY_STATUS: $BELAY_MESSAGE"; cat; echo; } >> ~/heard'` + "\n"
-	u.Configure(notify + rig.Agent("agent", "grep -q open-sesame && "+fix))
+	u.Configure(notify + rig.Agent("agent", "true"))
 	id := enqueue(u, "fix $(touch ~/injected)")
 	work(u).Want(0, "1 parked")
 	gate := want(u, id, "parked").Gate.ID
-	u.Belay("answer", gate, "--text", "open-sesame").Want(0, "queued")
+	u.Configure(notify + rig.Agent("agent", fix))
+	u.Belay("answer", gate, "--attempts", "1").Want(0, "queued")
 	work(u).Want(0, "1 verified")
 	heard := u.Sh("test ! -e ~/injected; cat ~/heard")
 	for _, phrase := range []string{"parked: " + id + " waits", gate, "verified: " + id + " is verified: fix $(touch"} {
