@@ -35,3 +35,7 @@ mypy --strict --no-error-summary --cache-dir .cache/mypy $hooks/python/*.py exam
 oxlint --deny-warnings --allow require-yield $hooks/js
 tsc --noEmit --allowJs --checkJs --strict --skipLibCheck --module nodenext \
   --typeRoots .cache/runners/node/node_modules/@types --types node $hooks/js/*.cjs
+
+page=(internal/web/assets/*.js test/web/testdata/*.js)
+oxlint --deny-warnings "${page[@]}"
+tsc --noEmit --allowJs --checkJs --strict --target es2023 --module preserve --lib es2023,dom "${page[@]}"

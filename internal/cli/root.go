@@ -92,6 +92,7 @@ patch with a receipt. Your checkout is not touched until you apply the patch.`,
 	}{
 		{"Run a task:", []*cobra.Command{a.runCommand(), a.shipCommand(), a.statusCommand(), a.explainCommand(), a.diffCommand(), a.applyCommand(), a.summaryCommand(),
 			a.reviseCommand(), a.recheckCommand(), a.resumeCommand(), a.cancelCommand(), a.gatesCommand(), a.answerCommand()}},
+		{"Watch:", []*cobra.Command{a.uiCommand()}},
 		{"Do many:", []*cobra.Command{a.workerCommand()}},
 		{"Measure and tune:", []*cobra.Command{a.benchCommand(), a.tuneCommand()}},
 		{"Set up:", []*cobra.Command{a.initCommand(), a.doctorCommand(), a.enginesCommand(), a.skillsCommand(), a.mcpCommand(), a.schemaCommand(), a.gcCommand()}},

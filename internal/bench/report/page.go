@@ -7,10 +7,14 @@ import (
 	"html/template"
 	"io"
 	"math"
+	"strings"
 )
 
 //go:embed page.html
 var page string
+
+//go:embed plot.html
+var plot string
 
 // The plot's area, in the units of the page's view box.
 const (
@@ -37,6 +41,15 @@ func (f Findings) HTML(w io.Writer) error {
 	if err != nil {
 		return err
 	}
+	figure, err := f.Plot()
+	if err != nil {
+		return err
+	}
+	return t.Execute(w, map[string]any{"Document": f.Document(), "Plot": figure})
+}
+
+// Plot draws each arm's solve rate against its cost, with a legend. It is empty until a trial is decided.
+func (f Findings) Plot() (template.HTML, error) {
 	most := 0.0
 	for _, a := range f.Arms {
 		most = max(most, a.Cost.High)
@@ -64,7 +77,13 @@ func (f Findings) HTML(w io.Writer) error {
 		}
 		points = append(points, p)
 	}
-	return t.Execute(w, map[string]any{"Document": f.Document(), "Points": points, "Across": across, "Up": up, "Cost": costLabel(f.Measure)})
+	t, err := template.New("plot").Parse(plot)
+	if err != nil || len(points) == 0 {
+		return "", err
+	}
+	var figure strings.Builder
+	err = t.Execute(&figure, map[string]any{"Points": points, "Across": across, "Up": up, "Cost": costLabel(f.Measure)})
+	return template.HTML(figure.String()), err
 }
 
 func crowded(p point, others []point) bool {

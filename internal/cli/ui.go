@@ -1,0 +1,100 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay/belay/internal/engine"
+	"github.com/belay/belay/internal/host/refusal"
+	"github.com/belay/belay/internal/host/text"
+	"github.com/belay/belay/internal/run"
+	"github.com/belay/belay/internal/web"
+)
+
+func (a *app) uiCommand() *cobra.Command {
+	var port int
+	var open bool
+	cmd := &cobra.Command{
+		Use:   "ui",
+		Short: "Watch runs, read patches and answer gates in a browser",
+		Long: `Serve a page on 127.0.0.1 that shows runs as they climb, with their patches, evidence and spend.
+
+The link that it prints holds a token, without which the page shows nothing. A run whose gate
+you answer there carries on in this process. Ctrl-C leaves such a run resumable.`,
+		Example: "  belay ui --open\n  belay ui --port 7420    # then, on your own machine: ssh -L 7420:127.0.0.1:7420 HOST",
+		Args:    needs(),
+		RunE: a.withStore(func(ctx context.Context, st *run.Store, _ []string) error {
+			if port < 0 || port > 65535 {
+				return refusal.Errorf("--port is %d; give 1 to 65535, or leave it out to get a free one", port)
+			}
+			if _, err := a.loadEngines(false); err != nil {
+				return err
+			}
+			server, err := web.Listen(port, web.Options{Store: st,
+				Engines: func(ctx context.Context) ([]web.Engine, error) { return a.pageEngines(ctx, st) },
+				Follow: func(ctx context.Context, r *run.Run) error {
+					return a.unattended(r.Summary().ID, func(quiet *app) error { return quiet.follow(ctx, st, r) })
+				}})
+			if err != nil {
+				return err
+			}
+			address := map[string]string{"url": server.URL(), "origin": server.Origin(), "token": server.Token()}
+			if err := a.print(address, func(p *page) { p.line("%s", p.in(strong, server.URL())) }); err != nil {
+				return err
+			}
+			fmt.Fprintln(a.stderr, "Open that link, and keep it to yourself: it can answer gates. Ctrl-C stops belay ui.")
+			if open {
+				defer server.Open(func(err error) {
+					fmt.Fprintf(a.stderr, "belay: cannot start a browser (%v); open the link yourself\n", err)
+				})()
+			}
+			return server.Serve(ctx)
+		}),
+	}
+	cmd.Flags().IntVar(&port, "port", 0, "listen on port `N` of 127.0.0.1 (default: any free one)")
+	cmd.Flags().BoolVar(&open, "open", false, "open the page in your browser")
+	return cmd
+}
+
+// unattended does a command's work for the page, which shows its progress and its result.
+// The terminal hears only of what is left undone.
+func (a *app) unattended(id string, do func(quiet *app) error) error {
+	quiet := *a
+	quiet.stdout, quiet.stderr = io.Discard, io.Discard
+	err := do(&quiet)
+	switch {
+	case errors.Is(err, Ended(run.Interrupted)):
+		fmt.Fprintf(a.stderr, "%s is interrupted. Nothing is lost: `belay resume %[1]s` carries on\n", id)
+		return nil
+	case errors.As(err, new(Ended)):
+		return nil
+	case err != nil:
+		fmt.Fprintf(a.stderr, "belay: %s: %s\n", id, text.Plain(err.Error()))
+	}
+	return err
+}
+
+func (a *app) pageEngines(ctx context.Context, st *run.Store) ([]web.Engine, error) {
+	set, err := a.loadEngines(false)
+	circuits, circuitsErr := st.Ledger.Circuits(ctx)
+	if err = cmp.Or(err, circuitsErr); err != nil {
+		return nil, err
+	}
+	return forEach(set, func(d engine.Descriptor) web.Engine {
+		row := describeEngine(ctx, d, st.Home, circuits[d.Name])
+		e := web.Engine{Name: row.Name, Kind: row.Kind, Version: row.Health.Version, Billing: row.Billing,
+			Health: healthWord(row.Health), Problem: row.Health.Problem, Circuit: row.Circuit}
+		if e.Circuit != nil {
+			e.Health = "resting"
+		}
+		for _, l := range row.Levels {
+			e.Levels = append(e.Levels, web.Level{Requested: l.Requested, Achieved: l.Achieved, Tier: l.Tier, Model: l.Model, Price: l.Price, PriceEstimated: l.PriceEstimated})
+		}
+		return e
+	}), nil
+}

@@ -1,0 +1,144 @@
+// Package diff lays a patch out for reading: numbered lines, coloured syntax,
+// and a mark on the part of a line that changed. It writes no markup.
+package diff
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/bluekeyes/go-gitdiff/gitdiff"
+
+	"github.com/belay/belay/internal/host/text"
+)
+
+// What one patch may put on a page.
+const (
+	MaxRows  = 4000
+	MaxFiles = 300
+	maxWidth = 2000
+)
+
+// Patch is the files of a diff. Omitted counts those past the limit.
+type Patch struct {
+	Files   []File
+	Omitted int
+}
+
+// File is one file's changes. Omitted counts the rows past the limit.
+type File struct {
+	Path string
+	// Note says what the rows cannot: that the file is new, renamed, binary or has another mode.
+	Note           string
+	Added, Deleted int64
+	Rows           []Row
+	Omitted        int
+}
+
+// Row is a line of a file, or a note between lines. Old and New are zero where it has no such number.
+type Row struct {
+	// Kind is add, del, same or note.
+	Kind     string
+	Old, New int64
+	Spans    []Span
+}
+
+// Parse reads a patch as git writes it.
+func Parse(patch string) (Patch, error) {
+	files, _, err := gitdiff.Parse(strings.NewReader(patch))
+	if err != nil {
+		return Patch{}, fmt.Errorf("cannot lay the patch out (%w); `belay diff` prints it", err)
+	}
+	p, room := Patch{Omitted: max(len(files)-MaxFiles, 0)}, MaxRows
+	for _, f := range files[:len(files)-p.Omitted] {
+		path := cmp.Or(f.NewName, f.OldName)
+		file := File{Path: visible(path), Note: note(f)}
+		for _, hunk := range f.TextFragments {
+			file.Added, file.Deleted = file.Added+hunk.LinesAdded, file.Deleted+hunk.LinesDeleted
+			shown := min(len(hunk.Lines), room)
+			if room, file.Omitted = room-shown, file.Omitted+len(hunk.Lines)-shown; shown > 0 {
+				file.Rows = append(file.Rows, rows(hunk, hunk.Lines[:shown], languageOf(path))...)
+			}
+		}
+		p.Files = append(p.Files, file)
+	}
+	return p, nil
+}
+
+func note(f *gitdiff.File) string {
+	const plainFile = 0o100644
+	var notes []string
+	switch {
+	case f.IsNew && f.NewMode != plainFile:
+		notes = append(notes, fmt.Sprintf("new, mode %o", f.NewMode))
+	case f.IsNew:
+		notes = append(notes, "new")
+	case f.IsDelete:
+		notes = append(notes, "deleted")
+	case f.NewMode != 0 && f.NewMode != f.OldMode:
+		notes = append(notes, fmt.Sprintf("mode %o to %o", f.OldMode, f.NewMode))
+	}
+	if f.IsRename || f.IsCopy {
+		notes = append(notes, "from "+visible(f.OldName))
+	}
+	if f.IsBinary {
+		notes = append(notes, "binary")
+	}
+	return strings.Join(notes, ", ")
+}
+
+// rows lays out the given first lines of a hunk.
+func rows(hunk *gitdiff.TextFragment, lines []gitdiff.Line, lang *language) (out []Row) {
+	if max(hunk.OldPosition, hunk.NewPosition) > 1 {
+		out = append(out, Row{Kind: "note", Spans: []Span{{Text: visible(strings.TrimSpace(hunk.Header()))}}})
+	}
+	// Each side has its own scanner, since a comment that opens on one need not on the other.
+	before, after := scanner{language: lang}, scanner{language: lang}
+	oldAt, newAt, partner := hunk.OldPosition, hunk.NewPosition, pairs(lines)
+	for i, line := range lines {
+		row, source := Row{Kind: "same"}, content(line)
+		var classes []string
+		if line.Old() {
+			row.Old, classes = oldAt, before.classes(source)
+			oldAt++
+		}
+		if line.New() {
+			row.New, classes = newAt, after.classes(source)
+			newAt++
+		}
+		var from, to int
+		if j, paired := partner[i]; paired {
+			from, to = changed(source, content(lines[j]))
+		}
+		if line.Op != gitdiff.OpContext {
+			row.Kind = map[gitdiff.LineOp]string{gitdiff.OpAdd: "add", gitdiff.OpDelete: "del"}[line.Op]
+		}
+		row.Spans = spans(source, classes, from, to)
+		if out = append(out, row); line.NoEOL() && line.Op != gitdiff.OpContext {
+			out = append(out, Row{Kind: "note", Spans: []Span{{Text: "no newline at the end of the file"}}})
+		}
+	}
+	return out
+}
+
+func content(line gitdiff.Line) string {
+	return strings.ToValidUTF8(text.Clip(strings.TrimSuffix(line.Line, "\n"), maxWidth), "\uFFFD")
+}
+
+// pairs matches each deleted line with the added one at the same place in the run that follows it.
+func pairs(lines []gitdiff.Line) map[int]int {
+	partner := map[int]int{}
+	var deleted []int
+	for i, line := range lines {
+		if line.Op == gitdiff.OpContext || line.Op == gitdiff.OpDelete && i > 0 && lines[i-1].Op == gitdiff.OpAdd {
+			deleted = nil
+		}
+		if line.Op == gitdiff.OpDelete {
+			deleted = append(deleted, i)
+		} else if len(deleted) > 0 {
+			partner[i], partner[deleted[0]] = deleted[0], i
+			deleted = deleted[1:]
+		}
+	}
+	return partner
+}

@@ -1,0 +1,91 @@
+// Package web is the page of "belay ui". The server renders each part of it
+// from the ledger, and a small script keeps those parts fresh.
+package web
+
+import (
+	"context"
+	"crypto/rand"
+	"embed"
+	"errors"
+	"net"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/belay/belay/internal/host/refusal"
+	"github.com/belay/belay/internal/run"
+)
+
+//go:embed assets
+var assets embed.FS
+
+// Options is what the page shares with the command line, so that both faces act alike.
+type Options struct {
+	Store *run.Store
+	// Engines describes the configured engines as they stand now.
+	Engines func(context.Context) ([]Engine, error)
+	// Follow takes an owned run as far as it goes, and closes it.
+	Follow func(context.Context, *run.Run) error
+}
+
+// Server serves the page on loopback.
+type Server struct {
+	Options
+	listener net.Listener
+	token    string
+	carrier  carrier
+}
+
+// Listen takes a port of 127.0.0.1, or any free one for zero, and draws a fresh token.
+func Listen(port int, o Options) (*Server, error) {
+	listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(port)))
+	if err != nil {
+		return nil, refusal.Errorf("%w; choose another --port, or leave it out to get a free one", err)
+	}
+	return &Server{Options: o, listener: listener, token: rand.Text()}, nil
+}
+
+// Origin is where the server listens.
+func (s *Server) Origin() string { return "http://" + s.listener.Addr().String() }
+
+// Token opens the ledger to whoever sends it.
+func (s *Server) Token() string { return s.token }
+
+// URL is the link for a browser. A fragment is never sent, so the token reaches no log and no Referer.
+func (s *Server) URL() string { return s.Origin() + "/#token=" + s.token }
+
+// Serve answers until ctx ends. It returns once each run that the page set going has been left resumable.
+func (s *Server) Serve(ctx context.Context) error {
+	ctx, stop := context.WithCancel(ctx)
+	s.carrier.ctx = ctx
+	server := &http.Server{Handler: guard(s.routes()), ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute}
+	context.AfterFunc(ctx, func() { _ = server.Close() }) // Serve reports what matters
+	err := server.Serve(s.listener)
+	stop()
+	s.carrier.wait()
+	if errors.Is(err, http.ErrServerClosed) {
+		return nil
+	}
+	return err
+}
+
+func (s *Server) routes() http.Handler {
+	private := http.NewServeMux()
+	for pattern, show := range map[string]view{
+		"list": s.list, "runs/{id}": s.run, "runs/{id}/diff": s.diff, "runs/{id}/text/{digest}": s.text,
+		"engines": s.engines, "spend": s.spend, "bench": s.bench, "bench/{id}": s.bench,
+	} {
+		private.Handle("GET /view/"+pattern, show)
+	}
+	private.Handle("POST /api/gates/{id}/answer", action(s.answer))
+	private.Handle("POST /api/runs/{id}/resume", action(s.resume))
+	private.Handle("POST /api/runs/{id}/cancel", action(s.cancel))
+
+	// The shell and its assets hold nothing of the user's.
+	public := http.NewServeMux()
+	public.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, assets, "assets/shell.html") })
+	public.Handle("GET /assets/{file}", http.FileServerFS(assets))
+	public.Handle("/view/", needToken(s.token, private))
+	public.Handle("/api/", needToken(s.token, private))
+	return public
+}

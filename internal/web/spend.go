@@ -1,0 +1,139 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/belay/belay/internal/host/config"
+	"github.com/belay/belay/internal/host/ledger"
+	"github.com/belay/belay/internal/policy"
+	"github.com/belay/belay/internal/run"
+)
+
+const (
+	spendDays = 30
+	// colours is how many series a chart tells apart. Further engines share the last.
+	colours = 6
+	// besides names what a run spends outside its attempts.
+	besides = "judges, test authors and modes"
+)
+
+type spendPart struct {
+	// Today is what the daily budget counts. Limit is that budget, if there is one.
+	Today float64
+	Limit *float64
+	// Total, Runs and Verified cover the runs that began since From.
+	From           time.Time
+	Total          run.Spend
+	Runs, Verified int
+	PerPatch       float64
+	Days           chart
+	Payees         []*payee
+	Dearest        []run.Summary
+}
+
+// payee is an engine's share of the spend.
+type payee struct {
+	Name               string
+	Series             int
+	Attempts, Verified int
+	USD                float64
+	days               [spendDays]float64
+}
+
+func (s *Server) spend(r *http.Request) (part, error) {
+	cfg, err := config.Load(s.Store.ConfigFile)
+	if err != nil {
+		return part{}, err
+	}
+	funds, err := s.Store.Ledger.Funds(r.Context(), ledger.Claim{Limits: map[ledger.Bound]float64{ledger.DailyBudget: 0}})
+	if err != nil {
+		return part{}, err
+	}
+	year, month, day := time.Now().Date()
+	from := time.Date(year, month, day+1-spendDays, 0, 0, 0, 0, time.Local)
+	runs, err := s.runsSince(r.Context(), from)
+	if err != nil {
+		return part{}, err
+	}
+	p := tally(runs, from)
+	p.Today, p.Limit = max(-funds.Unheld, 0), cfg.DailyBudget
+	return part{template: "spend", data: p}, nil
+}
+
+func (s *Server) runsSince(ctx context.Context, from time.Time) ([]run.Summary, error) {
+	for limit := 500; ; limit *= 4 {
+		runs, err := s.Store.List(ctx, ledger.Filter{Except: string(run.Refused), Limit: limit})
+		if err != nil || len(runs) < limit || runs[limit-1].Created.Before(from) {
+			return slices.DeleteFunc(runs, func(r run.Summary) bool { return r.Created.Before(from) }), err
+		}
+	}
+}
+
+// tally puts each run's spend on the day that it began.
+func tally(runs []run.Summary, from time.Time) spendPart {
+	p, payees := spendPart{From: from, Runs: len(runs)}, map[string]*payee{}
+	for _, r := range runs {
+		day, rest := dayOf(r.Created, from), r.CostUSD
+		pay := func(name string, usd float64) *payee {
+			to := cmp.Or(payees[name], &payee{Name: name})
+			payees[name], to.USD, rest = to, to.USD+usd, rest-usd
+			to.days[day] += usd
+			return to
+		}
+		for _, a := range r.Attempts {
+			to := pay(a.Engine, a.CostUSD)
+			if to.Attempts++; a.Verdict == policy.Verified {
+				to.Verified++
+			}
+		}
+		for _, f := range r.Failovers {
+			pay(f.Engine, f.CostUSD)
+		}
+		if rest > 1e-9 {
+			pay(besides, rest)
+		}
+		p.Total = run.Spend{CostUSD: p.Total.CostUSD + r.CostUSD, Estimated: p.Total.Estimated || r.Estimated}
+		if r.Status == run.Verified {
+			p.Verified++
+		}
+		if r.CostUSD > 0 {
+			p.Dearest = append(p.Dearest, r)
+		}
+	}
+	p.PerPatch = p.Total.CostUSD / float64(max(p.Verified, 1))
+	slices.SortStableFunc(p.Dearest, func(a, b run.Summary) int { return cmp.Compare(b.CostUSD, a.CostUSD) })
+	p.Dearest = p.Dearest[:min(len(p.Dearest), 5)]
+	p.Payees = slices.SortedFunc(maps.Values(payees), func(a, b *payee) int { return cmp.Or(cmp.Compare(b.USD, a.USD), cmp.Compare(a.Name, b.Name)) })
+	p.Days = dayChart(p.Payees, from)
+	return p
+}
+
+// dayOf counts calendar days, which a change of the clocks makes unequal.
+func dayOf(t, from time.Time) (day int) {
+	for day < spendDays-1 && !t.Before(from.AddDate(0, 0, day+1)) {
+		day++
+	}
+	return day
+}
+
+func dayChart(payees []*payee, from time.Time) chart {
+	columns := make([]column, spendDays)
+	for day := range columns {
+		values, total := make([]float64, colours), run.Spend{}
+		for i, p := range payees {
+			p.Series = min(i, colours-1)
+			values[p.Series] += p.days[day]
+			total.CostUSD += p.days[day]
+		}
+		columns[day] = column{values, fmt.Sprintf("%s: %s", from.AddDate(0, 0, day).Format("Mon 2 Jan"), total.Dollars())}
+	}
+	c := stack(columns, spendDays)
+	c.Top = run.Spend{CostUSD: c.Most}.Dollars()
+	return c
+}
