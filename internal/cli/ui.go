@@ -13,6 +13,7 @@ import (
 	"github.com/belay/belay/internal/host/refusal"
 	"github.com/belay/belay/internal/host/text"
 	"github.com/belay/belay/internal/run"
+	"github.com/belay/belay/internal/ship"
 	"github.com/belay/belay/internal/web"
 )
 
@@ -39,6 +40,9 @@ you answer there carries on in this process. Ctrl-C leaves such a run resumable.
 				Engines: func(ctx context.Context) ([]web.Engine, error) { return a.pageEngines(ctx, st) },
 				Follow: func(ctx context.Context, r *run.Run) error {
 					return a.unattended(r.Summary().ID, func(quiet *app) error { return quiet.follow(ctx, st, r) })
+				},
+				FollowGoal: func(ctx context.Context, g *ship.Goal) error {
+					return a.unattended(g.Summary().ID, func(quiet *app) error { return quiet.followGoal(ctx, st, g) })
 				}})
 			if err != nil {
 				return err

@@ -8,12 +8,13 @@ import (
 
 	"github.com/belay/belay/internal/host/refusal"
 	"github.com/belay/belay/internal/run"
+	"github.com/belay/belay/internal/ship"
 )
 
 // maxBody leaves room for the longest answer with every byte escaped.
 const maxBody = 8 * run.MaxTask
 
-// An action changes a run, and replies with the JSON of "belay status".
+// An action changes a run or a goal, and replies with the JSON of "belay status".
 type action func(*http.Request) (any, error)
 
 func (do action) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -46,16 +47,30 @@ func (s *Server) answer(r *http.Request) (any, error) {
 		return nil, refusal.Errorf("cannot read the answer (%w); send a JSON object with one of attempts, budget_usd, approve, text and stop", err)
 	}
 	return s.carrier.start(func(ctx context.Context) (job, error) {
-		owned, err := s.Store.Answer(ctx, r.PathValue("id"), answer)
+		gate := r.PathValue("id")
+		if ship.Is(gate) {
+			return s.answerGoal(ctx, gate, answer)
+		}
+		owned, err := s.Store.Answer(ctx, gate, answer)
 		if err != nil {
 			return job{}, err
 		}
-		return s.runJob(owned), nil
+		goal := owned.State().Spec.Parent
+		if !ship.Is(goal) || s.Store.Owned(ctx, goal) {
+			return s.runJob(owned), nil
+		}
+		if err := owned.Close(); err != nil {
+			return job{}, err
+		}
+		return s.resumeGoal(ctx, goal)
 	})
 }
 
 func (s *Server) resume(r *http.Request) (any, error) {
 	return s.carrier.start(func(ctx context.Context) (job, error) {
+		if ship.Is(r.PathValue("id")) {
+			return s.resumeGoal(ctx, r.PathValue("id"))
+		}
 		owned, err := s.Store.Take(ctx, r.PathValue("id"))
 		if err != nil {
 			return job{}, err
@@ -73,5 +88,8 @@ func (s *Server) runJob(owned *run.Run) job {
 }
 
 func (s *Server) cancel(r *http.Request) (any, error) {
+	if ship.Is(r.PathValue("id")) {
+		return ship.Cancel(r.Context(), s.Store, r.PathValue("id"))
+	}
 	return s.Store.Cancel(r.Context(), r.PathValue("id"))
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/belay/belay/internal/host/refusal"
 )
 
-// A job is a run that this process has taken, and the way to its end.
+// A job is a run or a goal that this process has taken, and the way to its end.
 type job struct {
 	id      string
 	summary any

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"strconv"
@@ -38,24 +39,35 @@ func (s *Server) list(r *http.Request) (part, error) {
 	if err != nil {
 		return part{}, err
 	}
-	l := listPart{Waiting: len(parked)}
+	var l listPart
 	if len(newest) > limit {
 		if newest = newest[:limit]; limit < listLimit {
 			l.More = 2 * limit
 		}
 	}
-	waiting, working, earlier := group{"Needs you", parked}, group{Title: "In progress"}, group{Title: "Earlier"}
-	for _, summary := range newest {
-		switch {
-		case slices.ContainsFunc(parked, func(p run.Summary) bool { return p.ID == summary.ID }):
-		case summary.Status == run.Parked:
-			waiting.Runs = append(waiting.Runs, summary)
-		case summary.Status.Final() || summary.Status == run.Interrupted:
-			earlier.Runs = append(earlier.Runs, summary)
-		default:
-			working.Runs = append(working.Runs, summary)
-		}
+	waiting, working, queued, earlier := group{Title: "Needs you"}, group{Title: "In progress"}, group{Title: "Queued"}, group{Title: "Earlier"}
+	// A goal's page lists its runs, and a parked goal puts their gates to the user itself.
+	seen := map[string]run.Status{}
+	all := slices.Concat(parked, newest)
+	for _, summary := range all {
+		seen[summary.ID] = cmp.Or(seen[summary.ID], summary.Status)
 	}
-	l.Groups = slices.DeleteFunc([]group{waiting, working, earlier}, func(g group) bool { return len(g.Runs) == 0 })
+	listed := map[string]bool{}
+	for _, summary := range all {
+		to := &working
+		switch goal := seen[summary.Parent]; {
+		case listed[summary.ID], run.IsGoal(summary.Parent) && goal != "" && (summary.Status != run.Parked || goal == run.Parked):
+			continue
+		case summary.Status == run.Parked:
+			to = &waiting
+		case summary.Status == run.Queued:
+			to = &queued
+		case summary.Status.Final() || summary.Status == run.Interrupted:
+			to = &earlier
+		}
+		to.Runs, listed[summary.ID] = append(to.Runs, summary), true
+	}
+	l.Waiting = len(waiting.Runs)
+	l.Groups = slices.DeleteFunc([]group{waiting, working, queued, earlier}, func(g group) bool { return len(g.Runs) == 0 })
 	return part{template: "list", data: l}, nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/belay/belay/internal/host/refusal"
 	"github.com/belay/belay/internal/host/text"
 	"github.com/belay/belay/internal/run"
+	"github.com/belay/belay/internal/ship"
 	"github.com/belay/belay/internal/web/diff"
 )
 
@@ -48,6 +49,14 @@ type ask struct {
 
 // Takes reports whether the gate accepts a kind of answer.
 func (a ask) Takes(kind string) bool { return slices.Contains(a.Accepts, kind) }
+
+// Offers reports whether the gate suggests an answer, given as it is typed after "--".
+func (a ask) Offers(answer string) bool {
+	return slices.Contains(a.Commands, "belay answer "+a.ID+" --"+answer)
+}
+
+// Consent reports whether approving runs a deployment's commands.
+func (a ask) Consent() bool { return a.Subject == ship.AboutConsent }
 
 func (s *Server) head(summary run.Summary, task string) head {
 	h := head{Summary: summary, Took: summary.Updated.Sub(summary.Created)}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/belay/belay/internal/host/refusal"
 	"github.com/belay/belay/internal/run"
+	"github.com/belay/belay/internal/ship"
 )
 
 //go:embed assets
@@ -26,6 +27,8 @@ type Options struct {
 	Engines func(context.Context) ([]Engine, error)
 	// Follow takes an owned run as far as it goes, and closes it.
 	Follow func(context.Context, *run.Run) error
+	// FollowGoal does the same for a goal.
+	FollowGoal func(context.Context, *ship.Goal) error
 }
 
 // Server serves the page on loopback.
@@ -72,7 +75,7 @@ func (s *Server) Serve(ctx context.Context) error {
 func (s *Server) routes() http.Handler {
 	private := http.NewServeMux()
 	for pattern, show := range map[string]view{
-		"list": s.list, "runs/{id}": s.run, "runs/{id}/diff": s.diff, "runs/{id}/text/{digest}": s.text,
+		"list": s.list, "runs/{id}": either(s.run, s.goal), "runs/{id}/diff": either(s.diff, s.goalDiff), "runs/{id}/text/{digest}": s.text,
 		"engines": s.engines, "spend": s.spend, "bench": s.bench, "bench/{id}": s.bench,
 	} {
 		private.Handle("GET /view/"+pattern, show)

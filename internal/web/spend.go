@@ -66,11 +66,12 @@ func (s *Server) spend(r *http.Request) (part, error) {
 	return part{template: "spend", data: p}, nil
 }
 
+// runsSince leaves out goals, whose spend is that of their runs.
 func (s *Server) runsSince(ctx context.Context, from time.Time) ([]run.Summary, error) {
 	for limit := 500; ; limit *= 4 {
 		runs, err := s.Store.List(ctx, ledger.Filter{Except: string(run.Refused), Limit: limit})
 		if err != nil || len(runs) < limit || runs[limit-1].Created.Before(from) {
-			return slices.DeleteFunc(runs, func(r run.Summary) bool { return r.Created.Before(from) }), err
+			return slices.DeleteFunc(runs, func(r run.Summary) bool { return r.Created.Before(from) || run.IsGoal(r.ID) }), err
 		}
 	}
 }

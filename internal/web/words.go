@@ -21,6 +21,7 @@ var words = template.FuncMap{
 	"count":   text.Count,
 	"dollars": func(usd float64) string { return run.Spend{CostUSD: usd}.Dollars() },
 	"effort":  effortPips,
+	"goal":    run.IsGoal,
 	"line":    func(width int, s string) string { return text.Line(s, width) },
 	"plain":   func(s string) string { return text.Plain(strings.Trim(s, "\n")) },
 	"prose":   prose,
@@ -35,15 +36,15 @@ var words = template.FuncMap{
 // tone says how well a status or a verdict bodes. Each tone has a colour and an icon.
 func tone(word any) string {
 	switch fmt.Sprint(word) {
-	case "verified", "answered", "ok", "done":
+	case "verified", "answered", "ok", "done", "merged", "deployed":
 		return "good"
-	case "", "running":
+	case "", "running", "building":
 		return "live"
-	case "parked", "interrupted", "held up", "unapproved", "unfinished", "resting", "drifted":
+	case "parked", "interrupted", "held up", "unapproved", "unfinished", "resting", "drifted", "waived":
 		return "wary"
 	case "cancelled", "no_change", "gave_up", "skipped":
 		return "mute"
-	case "queued", "pending":
+	case "queued", "pending", "waiting":
 		return "idle"
 	}
 	return "bad"

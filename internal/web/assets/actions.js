@@ -31,14 +31,14 @@ export function converse(selector) {
 }
 
 /**
- * A form's one named control is its answer: a number, a text, or a button that stands for true.
+ * A form's one named control is its answer: a number, a text, or a button that stands for its value, or else for true.
  * @param {HTMLFormElement} form
  */
 function answerOf(form) {
   const control = form.querySelector("[name]");
   if (control instanceof HTMLInputElement) return { [control.name]: control.valueAsNumber };
   if (control instanceof HTMLTextAreaElement) return { [control.name]: control.value };
-  return control instanceof HTMLButtonElement ? { [control.name]: true } : {};
+  return control instanceof HTMLButtonElement ? { [control.name]: control.value || true } : {};
 }
 
 /** @param {HTMLFormElement} form */
