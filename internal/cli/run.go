@@ -125,10 +125,9 @@ func (a *app) task(args []string, file string) (string, error) {
 // follow takes an owned run as far as it goes, closes it, and prints how it ended.
 func (a *app) follow(ctx context.Context, st *run.Store, r *run.Run) error {
 	s := r.State()
-	if queued, err := fleet.Continue(ctx, st, fleet.OfRun(r)); err != nil {
-		return fmt.Errorf("%w\nNothing is lost: `belay resume %s` queues it", err, s.ID)
+	if queued, err := a.enqueue(ctx, st, s.ID, fleet.OfRun(r)); err != nil {
+		return err
 	} else if queued {
-		a.warnIfUnserved(ctx, st, s.Spec.Engines())
 		result := runResult{Summary: r.Summary()}
 		return a.print(result, func(p *page) { p.result(result) })
 	}

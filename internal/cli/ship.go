@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/belay/belay/internal/fleet"
 	"github.com/belay/belay/internal/host/refusal"
 	"github.com/belay/belay/internal/run"
 	"github.com/belay/belay/internal/ship"
@@ -51,6 +52,7 @@ Exit codes are those of run. status, explain, diff, apply, answer, resume and ca
 	f.StringVar(&req.Verify, "verify", "", "`CMD` of the project's whole suite; what passes in it must not break (default: from belay.toml, or detected)")
 	budgetFlag(f, &req.BudgetUSD, "spend at most `USD` dollars on the whole goal (default 5)")
 	borrowFlags(f, &req.Request, "engine", "effort", "timeout", "regression", "check", "setup", "protect", "k", "env-file", "shape", "context", "skills", "sandbox", "network")
+	f.BoolVar(&req.Queue, "queue", false, "leave the goal to a belay worker, and exit at once")
 	f.BoolVar(&dryRun, "dry-run", false, "show the phases and engines, and check a plan's form; run nothing and spend nothing")
 	cmd.RunE = a.withStore(func(ctx context.Context, st *run.Store, args []string) (err error) {
 		if f.Changed("k") && req.K < 1 || f.Changed("jobs") && req.Ship.Jobs < 1 {
@@ -98,7 +100,7 @@ func borrowFlags(f *pflag.FlagSet, req *run.Request, names ...string) {
 // In a terminal it asks at each gate. The goal is parked and closed meanwhile, so the question can be left for later.
 func (a *app) followGoal(ctx context.Context, st *run.Store, g *ship.Goal) error {
 	for asker := a.asker(); ; {
-		summary, err := a.finishGoal(ctx, g)
+		summary, err := a.finishGoal(ctx, st, g)
 		if err != nil {
 			return err
 		}
@@ -114,8 +116,14 @@ func (a *app) followGoal(ctx context.Context, st *run.Store, g *ship.Goal) error
 	}
 }
 
-func (a *app) finishGoal(ctx context.Context, g *ship.Goal) (ship.Summary, error) {
+func (a *app) finishGoal(ctx context.Context, st *run.Store, g *ship.Goal) (ship.Summary, error) {
+	if queued, err := a.enqueue(ctx, st, g.State().ID, fleet.OfGoal(g)); queued || err != nil {
+		return g.Summary(), err
+	}
 	s, progress := g.State(), newTicker(a.stderr)
+	if s.Status == run.Running {
+		defer func() { a.notify(ctx, cmp.Or(a.configFile, s.Spec.ConfigFile), g.Summary().Summary, g.Summary()) }()
+	}
 	if s.Status == run.Running && s.Seq == 1 {
 		progress.say(s.ID)
 		for _, notice := range s.Spec.Notices {

@@ -31,6 +31,8 @@ func (p *page) goal(g ship.Summary) {
 		if next = g.Gate.Commands; g.Gate.Subject == ship.AboutPlan && len(g.Items) == 0 {
 			p.line("To change it yourself, edit the plan's file, stop this goal and run: belay ship --plan %s", g.Plan)
 		}
+	case run.Queued:
+		next = []string{"belay status " + g.ID}
 	case run.Interrupted:
 		p.block("  ", g.Error)
 		next = []string{"belay resume " + g.ID}

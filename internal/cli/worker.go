@@ -117,12 +117,18 @@ func (a *app) listWorkers(ctx context.Context, st *run.Store) error {
 	})
 }
 
-// warnIfUnserved says so when queued work would wait for ever.
-func (a *app) warnIfUnserved(ctx context.Context, st *run.Store, engines []string) {
-	workers, err := fleet.Workers(ctx, st)
-	if err == nil && !slices.ContainsFunc(workers, func(w fleet.Profile) bool { return w.Serves(engines) }) {
-		newPage(a.stderr).line("No running worker has the engines that this needs (%s). Start one with: belay worker", strings.Join(engines, ", "))
+// enqueue hands an owned job to the workers if it is theirs, and warns when it would wait for ever.
+func (a *app) enqueue(ctx context.Context, st *run.Store, id string, j fleet.Job) (queued bool, err error) {
+	if queued, err = fleet.Continue(ctx, st, j); err != nil {
+		return queued, fmt.Errorf("%w\nNothing is lost: `belay resume %s` queues it", err, id)
+	} else if !queued {
+		return false, nil
 	}
+	workers, err := fleet.Workers(ctx, st)
+	if err == nil && !slices.ContainsFunc(workers, func(w fleet.Profile) bool { return w.Serves(j.Engines()) }) {
+		newPage(a.stderr).line("No running worker has the engines that this needs (%s). Start one with: belay worker", strings.Join(j.Engines(), ", "))
+	}
+	return true, nil
 }
 
 // notify runs the user's notify command for a job that has just ended or parked. Its failure changes no result.

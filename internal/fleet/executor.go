@@ -78,6 +78,9 @@ func (e *executor) serve(q dbos.Context, name string) (bool, error) {
 		return false, passOn(retryAfter)
 	}
 	s := j.standing()
+	if !s.queued {
+		return false, j.Close()
+	}
 	if due := !s.reset().IsZero() && time.Now().After(s.reset()); s.Status.Final() || s.Status == run.Parked && !due {
 		if err = j.Close(); t.passes > 0 {
 			err = errors.Join(err, e.ended(ctx, s)) // its last worker may have died before this

@@ -2,9 +2,11 @@ package fleet
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/belay/belay/internal/run"
+	"github.com/belay/belay/internal/ship"
 )
 
 // Job is a run or a goal that this process holds.
@@ -25,7 +27,8 @@ type stepper interface {
 // standing is what the fleet needs to know of a job between its steps.
 type standing struct {
 	run.Summary
-	spec          run.Spec
+	// queued says that the job is the workers' to do.
+	queued        bool
 	engines       []string
 	seq, failures int
 	// whole is the summary that a notification carries.
@@ -48,14 +51,27 @@ func (s standing) reset() time.Time {
 func OfRun(r *run.Run) Job {
 	return Job{r, func() standing {
 		s, summary := r.State(), r.Summary()
-		return standing{summary, s.Spec, s.Spec.Engines(), s.Seq, s.Failures, summary}
+		return standing{summary, s.Spec.Queue, s.Spec.Engines(), s.Seq, s.Failures, summary}
 	}, func(hear func(run.Progress)) { r.Progress = hear }}
 }
 
+// OfGoal is a goal as a job. Its items are built by the worker that holds it.
+func OfGoal(g *ship.Goal) Job {
+	return Job{g, func() standing {
+		s, summary := g.State(), g.Summary()
+		engines := slices.Compact(slices.Sorted(slices.Values(append(s.Spec.Engines(), s.Designer))))
+		return standing{summary.Summary, s.Spec.Queue && !s.Attended(), engines, s.Seq, s.Failures, summary}
+	}, func(hear func(run.Progress)) { g.Progress = hear }}
+}
+
+// Engines are those that a worker needs for the job.
+func (j Job) Engines() []string { return j.standing().engines }
+
 func take(ctx context.Context, st *run.Store, id string) (Job, error) {
-	r, err := st.Take(ctx, id)
-	if err != nil {
-		return Job{}, err
+	if ship.Is(id) {
+		g, err := ship.Take(ctx, st, id)
+		return OfGoal(g), err
 	}
-	return OfRun(r), nil
+	r, err := st.Take(ctx, id)
+	return OfRun(r), err
 }

@@ -112,7 +112,7 @@ func (t ticket) issue(q dbos.Client, delay time.Duration) error {
 // Continue puts a job back on the queue, and closes it, if it belongs there and can go on. Otherwise the caller carries on with it.
 func Continue(ctx context.Context, st *run.Store, j Job) (queued bool, err error) {
 	s := j.standing()
-	if !s.spec.Queue || s.Status != run.Running {
+	if !s.queued || s.Status != run.Running {
 		return false, nil
 	}
 	q, err := connect(ctx, st, "client")

@@ -3,6 +3,7 @@ package ship
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/belay/belay/internal/host/refusal"
@@ -19,6 +20,12 @@ func readDeployment(d *Drafted, a answer) error {
 	}
 	d.Deploy = a.Deploy
 	return nil
+}
+
+// Attended reports whether the user has consented to a deployment. From then on no worker may take
+// the goal, since its commands run outside the sandbox, as the one who consented.
+func (s *State) Attended() bool {
+	return slices.ContainsFunc(s.Deployments, func(d *Deployment) bool { return d.Consent != "" })
 }
 
 // deploy takes one step of the present deployment.

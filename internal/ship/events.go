@@ -47,7 +47,11 @@ type Paused struct {
 	Reason string `json:"reason,omitempty"`
 }
 
-func (e *Paused) apply(s *State) { s.Status, s.Error = run.Interrupted, e.Reason }
+func (e *Paused) apply(s *State) {
+	if s.Status, s.Error = run.Interrupted, e.Reason; e.Reason != "" {
+		s.Failures++
+	}
+}
 
 // Declined ends a goal whose plan is at fault, before any spend.
 type Declined struct {

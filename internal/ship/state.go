@@ -18,6 +18,8 @@ type State struct {
 	Error            string
 	// Enqueued says that the goal is a fleet's to serve.
 	Enqueued bool
+	// Failures counts the times that an error, and no interruption, has paused the goal.
+	Failures int
 	Requested
 	Phase Phase
 	Gate  *Gated

@@ -43,7 +43,7 @@ func Load(ctx context.Context, st *run.Store, name string) (*State, error) {
 		return nil, err
 	}
 	if s.Status == run.Running && !owned && !st.Owned(ctx, id) {
-		s.Status = run.Ownerless(s.Enqueued)
+		s.Status = run.Ownerless(s.Enqueued && !s.Attended())
 	}
 	for _, c := range s.Runs {
 		if c.Status.Final() {

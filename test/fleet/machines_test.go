@@ -42,7 +42,10 @@ func TestARunTravelsWithItsUncommittedWorkSetupAndHoldout(t *testing.T) {
 	reader.Belay("status", id).Want(0, "holdout")
 	reader.Belay("diff", id).Want(0, "+right")
 	reader.Belay("explain", id).Want(0, "agent")
-	reader.Belay("apply", id).Want(2, "another machine", "git apply")
+	reader.Belay("apply", id).Want(2, "a.txt") // its repository is not this project
+	clone := db.machine(files, config)
+	clone.Belay("apply", id).Want(0)
+	clone.Sh("grep -qx right a.txt; test ! -e draft.txt")
 	author.Belay("apply", id).Want(0)
 	author.Sh("grep -qx right a.txt")
 	author.Belay("recheck", id).Want(0)

@@ -46,9 +46,6 @@ func quoteSome(paths []string) string {
 // whether they had moved from base. A conflict is a refusal that changes
 // nothing. Applying again is harmless, and finishes what a crash cut short.
 func (r *Repo) Apply(ctx context.Context, base, tree Tree) (merged bool, err error) {
-	if err := r.writable(); err != nil {
-		return false, err
-	}
 	now, deltas, err := r.rebase(ctx, base, tree)
 	if err != nil {
 		return false, err

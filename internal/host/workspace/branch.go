@@ -18,9 +18,6 @@ import (
 // work, which the change was verified with, goes before it in a commit of its
 // own. The checkout and the index stay as they are.
 func (r *Repo) Branch(ctx context.Context, name string, base, tree Tree, message string) (string, error) {
-	if err := r.writable(); err != nil {
-		return "", err
-	}
 	ref := "refs/heads/" + name
 	if _, err := userGit(ctx, r.Root, "check-ref-format", ref).output(); err != nil || name == "HEAD" || strings.HasPrefix(name, "-") {
 		return "", refusal.Errorf("%q is not a valid name for a branch; choose another", name)

@@ -11,8 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-
-	"github.com/belay/belay/internal/host/refusal"
 )
 
 // Elsewhere describes a checkout to a machine that does not have it.
@@ -43,14 +41,6 @@ func StandIn(ctx context.Context, e Elsewhere, home string) (*Repo, error) {
 		r.standsIn = &e
 	}
 	return r, err
-}
-
-// writable refuses to change a stand-in, which is nobody's checkout.
-func (r *Repo) writable() error {
-	if r.standsIn == nil {
-		return nil
-	}
-	return refusal.Errorf("the checkout %s is on another machine; apply it there, or pipe `belay diff` to `git apply` in a clone here", r.standsIn.Root)
 }
 
 // wrap makes a commit of a tree, since a bundle holds commits.
