@@ -20,8 +20,8 @@ import (
 	"github.com/belay/belay/internal/policy"
 )
 
-// maxCarried bounds the uncommitted work that a receipt takes to another clone.
-const maxCarried = 4 << 20
+// MaxCarried bounds the uncommitted work that a receipt takes to another clone.
+const MaxCarried = 4 << 20
 
 // freezer is a contract in the making.
 type freezer struct {
@@ -114,7 +114,7 @@ func (f *freezer) source(ctx context.Context) error {
 			return "", nil
 		}
 		diff, err := f.env.Repo.Diff(ctx, from, to)
-		if err != nil || len(diff) > maxCarried && to == c.Origin {
+		if err != nil || len(diff) > MaxCarried && to == c.Origin {
 			return "", err
 		}
 		return f.env.Blobs.Put(diff)

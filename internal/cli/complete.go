@@ -108,12 +108,12 @@ func (a *app) runIDs(ctx context.Context, command string) (words []string) {
 	filter := ledger.Filter{Except: string(run.Refused), Limit: offeredRuns}
 	filter.Status = string(map[string]run.Status{"answer": run.Parked, "revise": run.Verified}[command])
 	runs, _ := st.List(ctx, filter)
-	for i, r := range runs {
+	for i, r := range outermost(runs) {
 		about := "\t" + string(r.Status) + ": " + text.Line(r.Task, 60)
 		switch {
 		case command == "answer":
 			words = append(words, r.Gate.ID+"\t"+string(r.Gate.Kind)+": "+text.Line(r.Task, 60))
-		case (command == "resume" || command == "cancel") && r.Status.Final():
+		case (command == "resume" || command == "cancel") && r.Status.Final(), command == "revise" && run.IsGoal(r.ID):
 		case i == 0 && filter.Status == "":
 			words = append(words, "last"+about, r.ID+about)
 		default:

@@ -7,8 +7,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/belay/belay/internal/host/config"
+	"github.com/belay/belay/internal/host/refusal"
 	"github.com/belay/belay/internal/policy"
 	"github.com/belay/belay/internal/run"
+	"github.com/belay/belay/internal/ship"
 )
 
 func (a *app) resumeCommand() *cobra.Command {
@@ -65,7 +67,13 @@ frozen contract. Its patch replaces the parent's: apply one or the other.`,
 					return err
 				}
 			}
-			r, err := st.Revise(ctx, args[0], args[1], func(spec *run.Spec) {
+			id, err := ship.Resolve(ctx, st, args[0])
+			if err != nil {
+				return err
+			} else if ship.Is(id) {
+				return refusal.Errorf("%s is a goal, and only a run can be revised; take its result with `belay apply %[1]s`, then run or ship the change", id)
+			}
+			r, err := st.Revise(ctx, id, args[1], func(spec *run.Spec) {
 				if spec.Apply = apply; budget != nil {
 					spec.BudgetUSD = *budget
 				}

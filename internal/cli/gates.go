@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"math"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -31,11 +30,8 @@ func (a *app) gatesCommand() *cobra.Command {
 				return err
 			}
 			gates := []openGate{}
-			for _, r := range parked {
-				// A parked goal puts its runs' gates to the user itself, one at a time.
-				if !run.IsGoal(r.Parent) || !slices.ContainsFunc(parked, func(goal run.Summary) bool { return goal.ID == r.Parent }) {
-					gates = append(gates, openGate{r.Gate, r.ID, r.Task})
-				}
+			for _, r := range outermost(parked) { // a parked goal puts its runs' gates to the user itself, one at a time
+				gates = append(gates, openGate{r.Gate, r.ID, r.Task})
 			}
 			return a.print(gates, func(p *page) {
 				if len(gates) == 0 {

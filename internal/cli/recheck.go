@@ -19,6 +19,7 @@ import (
 	"github.com/belay/belay/internal/host/workspace"
 	"github.com/belay/belay/internal/policy"
 	"github.com/belay/belay/internal/run"
+	"github.com/belay/belay/internal/ship"
 )
 
 const maxReceipt = 512 << 20
@@ -48,11 +49,14 @@ Exits 0 if verified, and 3 if not.`,
 		Example: "  belay recheck last\n  belay recheck receipt.json --holdout ../hidden-tests\n  belay recheck last --working-tree",
 		Args:    needs(runArgument + ", or a receipt's file"),
 		RunE: a.withStore(func(ctx context.Context, st *run.Store, args []string) error {
-			recheck := a.recheckReceipt
+			name, recheck := args[0], a.recheckReceipt
+			if id, err := ship.Resolve(ctx, st, name); err == nil && !isFile(name) {
+				name = id
+			}
 			if o.workingTree {
 				recheck = a.recheckWorkingTree
 			}
-			result, err := recheck(ctx, st, args[0], o)
+			result, err := recheck(ctx, st, name, o)
 			if err != nil {
 				return err
 			}
@@ -164,15 +168,18 @@ func (a *app) recheckReceipt(ctx context.Context, st *run.Store, name string, o 
 	return result, err
 }
 
-// loadReceipt reads a file, or a run's receipt together with the run's settings.
+// loadReceipt reads a file, or the receipt of a run or a goal together with its settings.
 func loadReceipt(ctx context.Context, st *run.Store, name string) (*receipt.Statement, *run.Spec, error) {
 	if isFile(name) {
 		content, err := text.ReadFile(name, maxReceipt)
 		if err != nil {
 			return nil, nil, err
 		}
-		statement, err := receipt.Parse([]byte(content))
+		statement, err := ship.ParseReceipt([]byte(content))
 		return statement, nil, err
+	}
+	if ship.Is(name) {
+		return loadGoalReceipt(ctx, st, name)
 	}
 	s, err := st.Load(ctx, name)
 	if err != nil {
@@ -210,10 +217,10 @@ func (p *page) rechecked(r recheckResult) {
 	}
 	p.table("  ", rows)
 	if r.Verdict == policy.Verified {
-		p.line("%s under the contract of run %s: %s; sandbox %s", p.word(r.Verdict), r.ID, strings.Join(r.Evidence, "; "), r.Sandbox)
+		p.line("%s under the contract of %s: %s; sandbox %s", p.word(r.Verdict), named(r.ID), strings.Join(r.Evidence, "; "), r.Sandbox)
 		return
 	}
-	p.line("%s under the contract of run %s: %s", p.word(r.Verdict), r.ID, r.Reason)
+	p.line("%s under the contract of %s: %s", p.word(r.Verdict), named(r.ID), r.Reason)
 	if r.Log != "" {
 		p.block("  ", r.Feedback)
 	}

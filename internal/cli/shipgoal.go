@@ -3,9 +3,11 @@ package cli
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/belay/belay/internal/checker/receipt"
 	"github.com/belay/belay/internal/host/refusal"
 	"github.com/belay/belay/internal/host/text"
 	"github.com/belay/belay/internal/policy"
@@ -99,6 +101,44 @@ func (a *app) answerGate(ctx context.Context, st *run.Store, gate string, answer
 		return err
 	}
 	return a.resumeGoal(ctx, st, []string{goal})
+}
+
+func loadGoalReceipt(ctx context.Context, st *run.Store, name string) (*receipt.Statement, *run.Spec, error) {
+	s, err := ship.Load(ctx, st, name)
+	if err != nil {
+		return nil, nil, err
+	}
+	if s.Receipt == "" {
+		return nil, nil, refusal.Errorf("%s is %s and has no receipt; `belay status %[1]s` lists its items' runs, and each merged one can be rechecked", s.ID, s.Status)
+	}
+	data, err := st.Blobs.Get(s.Receipt)
+	if err != nil {
+		return nil, nil, err
+	}
+	statement, err := ship.ParseReceipt(data)
+	return statement, &s.Spec, err
+}
+
+func (a *app) summarizeGoal(ctx context.Context, st *run.Store, s *ship.State) error {
+	goal := ship.Summarize(st, s)
+	facts := summaryFacts{Summary: goal.Summary, Goal: &goal, ReceiptDigest: s.Receipt, Regression: s.Spec.Terms.Regression}
+	if len(s.Merges) > 0 {
+		diff, err := ship.Diff(ctx, st, s)
+		if err != nil {
+			return err
+		}
+		facts.Diff = string(diff)
+	}
+	return a.printSummary(facts)
+}
+
+// outermost leaves out the runs of the goals that are in the list, since each goal shows its own.
+func outermost(list []run.Summary) []run.Summary {
+	goals := map[string]bool{}
+	for _, r := range list {
+		goals[r.ID] = run.IsGoal(r.ID)
+	}
+	return slices.DeleteFunc(slices.Clone(list), func(r run.Summary) bool { return goals[r.Parent] })
 }
 
 // incomplete is the verdict on the items that a goal has merged, until it has built and reviewed them all.

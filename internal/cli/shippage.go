@@ -98,6 +98,18 @@ func describeReview(r ship.Reviewed) string {
 	return strings.TrimSuffix(line+": "+text.Line(r.Summary, 200), ": ")
 }
 
+// describeReviews gives each review a line, with its findings beneath.
+func describeReviews(reviews []ship.Reviewed) string {
+	var lines []string
+	for i, r := range reviews {
+		lines = append(lines, fmt.Sprintf("%d  %s", i+1, describeReview(r)))
+		for _, finding := range r.Findings {
+			lines = append(lines, "   finding: "+finding)
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
 func (p *page) preview(g ship.Summary) {
 	p.line("%s: nothing was run and nothing was spent", p.word(g.Status))
 	facts := [][]any{{"suite", g.Verify}, {"in", g.Dir}, {"budget", run.Spend{CostUSD: g.BudgetUSD}.Dollars()}}
@@ -147,7 +159,7 @@ func (p *page) goalExplanation(x ship.Explanation) {
 		p.line("\n%s", p.in(strong, "spec"))
 		p.block("  ", x.Spec)
 	}
-	var runs, queue, reviews, approvals [][]any
+	var runs, queue, approvals [][]any
 	for _, c := range x.Runs {
 		var attempts []string
 		for _, a := range c.Attempts {
@@ -165,13 +177,10 @@ func (p *page) goalExplanation(x ship.Explanation) {
 		queue = append(queue, []any{m.Item, "merged", "held to " + strings.Join(m.Evidence, ", and to ")})
 	}
 	section("merge queue", queue)
-	for i, r := range x.Reviews {
-		reviews = append(reviews, []any{i + 1, describeReview(r)})
-		for _, finding := range r.Findings {
-			reviews = append(reviews, []any{"", "finding: " + finding})
-		}
+	if len(x.Reviews) > 0 {
+		p.line("\n%s", p.in(strong, "reviews"))
+		p.block("  ", describeReviews(x.Reviews))
 	}
-	section("reviews", reviews)
 	for _, a := range x.Approvals {
 		approvals = append(approvals, []any{map[bool]string{false: "accepted", true: "waived"}[a.Waived], a.By, a.What})
 	}

@@ -54,14 +54,7 @@ func (a *app) listRuns(ctx context.Context, st *run.Store, limit int) error {
 			return
 		}
 		rows := [][]any{p.heading("run", "status", "age", "attempts", "engine", "effort", "cost", "task")}
-		goals := map[string]bool{}
-		for _, r := range runs {
-			goals[r.ID] = run.IsGoal(r.ID)
-		}
-		for _, r := range runs {
-			if goals[r.Parent] {
-				continue // its goal's own status lists it
-			}
+		for _, r := range outermost(runs) {
 			var last run.Attempt
 			if n := len(r.Attempts); n > 0 {
 				last = r.Attempts[n-1]

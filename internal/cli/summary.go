@@ -13,6 +13,7 @@ import (
 	"github.com/belay/belay/internal/host/blob"
 	"github.com/belay/belay/internal/host/text"
 	"github.com/belay/belay/internal/run"
+	"github.com/belay/belay/internal/ship"
 )
 
 //go:embed summary.md.tmpl
@@ -21,6 +22,7 @@ var summaryTemplate string
 // What a summary shows at most. Together they keep it under the 65,536 characters of a comment on GitHub.
 const (
 	summaryAttempts = 12
+	summaryItems    = 40
 	summaryInline   = 200
 	summaryBlock    = 6 << 10
 	summaryDiff     = 20 << 10
@@ -34,17 +36,19 @@ type summaryFacts struct {
 	// Diff is the verified patch or the closest attempt's, and Feedback what that attempt left failing.
 	Diff, Feedback string
 	Regression     string
+	// Goal is set for a goal, whose items take the place of the attempts.
+	Goal *ship.Summary
 }
 
 func (a *app) summaryCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "summary RUN",
-		Short: "Print a run as Markdown, for a pull request",
+		Short: "Print a run or a goal as Markdown, for a pull request",
 		Long: `Print a run as Markdown, for a pull request or a CI job's page. What a model or the
 repository wrote is set as code, so it cannot link, mention anyone or close an issue.`,
 		Example: "  belay summary last\n  belay summary last | gh pr create --head fix/parser --title 'Fix the parser' --body-file -",
 		Args:    needs(runArgument),
-		RunE: a.withRun(func(ctx context.Context, st *run.Store, s *run.State) error {
+		RunE: a.either(a.withRun(func(ctx context.Context, st *run.Store, s *run.State) error {
 			facts := summaryFacts{Summary: st.Summarize(s), Regression: s.Spec.Terms.Regression}
 			if s.Delivered != nil {
 				facts.ReceiptDigest = s.Delivered.Receipt
@@ -58,13 +62,17 @@ repository wrote is set as code, so it cannot link, mention anyone or close an i
 				}
 				facts.Diff = string(diff)
 			}
-			markdown, err := facts.markdown()
-			if err != nil {
-				return err
-			}
-			return a.print(map[string]any{"id": s.ID, "status": s.Status, "markdown": markdown}, func(p *page) { p.line("%s", strings.TrimSpace(markdown)) })
-		}),
+			return a.printSummary(facts)
+		}), a.withGoal(a.summarizeGoal)),
 	}
+}
+
+func (a *app) printSummary(f summaryFacts) error {
+	markdown, err := f.markdown()
+	if err != nil {
+		return err
+	}
+	return a.print(map[string]any{"id": f.ID, "status": f.Status, "markdown": markdown}, func(p *page) { p.line("%s", strings.TrimSpace(markdown)) })
 }
 
 func (f summaryFacts) markdown() (string, error) {
@@ -78,6 +86,8 @@ func (f summaryFacts) markdown() (string, error) {
 		},
 		"files":    func() []run.FileChange { return f.Files[:min(len(f.Files), maxListedFiles)] },
 		"attempts": func() []run.Attempt { return f.Attempts[max(len(f.Attempts)-summaryAttempts, 0):] },
+		"items":    func() []ship.ItemSummary { return f.Goal.Items[:min(len(f.Goal.Items), summaryItems)] },
+		"review":   describeReviews,
 		"join":     strings.Join,
 	}).Parse(summaryTemplate)
 	if err != nil {

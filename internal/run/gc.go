@@ -81,6 +81,9 @@ func (st *Store) Collect(ctx context.Context, cutoff time.Time) (Collected, erro
 	return done, err
 }
 
+// Deployments is the folder of the copies of a goal's tree in which its deployments run.
+func (st *Store) Deployments(goal string) string { return filepath.Join(st.dir(goal), "deployments") }
+
 var digests = regexp.MustCompile(`\b[0-9a-f]{64}\b`)
 
 // visit keeps all of a row or, if it is an old run that no goal still needs, only its result.
@@ -94,6 +97,8 @@ func (c *collection) visit(ctx context.Context, r Summary, cutoff time.Time) (ex
 		if repo := c.repo(ctx, s.Spec); err == nil && s.Status.Final() && s.Updated.Before(cutoff) && !c.open[s.Spec.Account] {
 			return true, c.keepResult(ctx, s, repo)
 		}
+	} else if r.Status.Final() && r.Updated.Before(cutoff) {
+		err = errors.Join(err, workspace.RemoveAll(c.store.Deployments(r.ID)))
 	}
 	// Whatever looks like a digest is marked, so that a new field cannot be forgotten here.
 	for _, e := range events {

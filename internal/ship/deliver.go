@@ -43,7 +43,7 @@ func (g *Goal) conclude(ctx context.Context) error {
 	if err := g.dismiss(ctx); err != nil {
 		return err
 	}
-	statement, err := receiptOf(g.store, g.state)
+	statement, err := g.receipt(ctx)
 	if err != nil {
 		return err
 	}

@@ -129,7 +129,7 @@ func (g *Goal) prove(ctx context.Context, d *Drafted) error {
 		var problems []string
 		for i := range d.Items {
 			item := &d.Items[i]
-			frozen, err := freeze(ctx, env, s.terms(&Work{Item: *item}), *item, s.Head)
+			frozen, err := freeze(ctx, env, s.terms(&Work{Item: *item}), *item, s.Head, nil)
 			switch {
 			case refusal.Is(err):
 				// The checker's advice for a base that is green names flags that a goal does not have.

@@ -31,7 +31,7 @@ const (
 // its sandbox, since to deploy is to write elsewhere with the user's credentials. All that can fail beforehand does so before Began.
 func (g *Goal) execute(ctx context.Context, d *Deployment, c Began) error {
 	s := g.state
-	dir := filepath.Join(folder(g.store, g.id), fmt.Sprint("deployment-", len(s.Deployments)))
+	dir := filepath.Join(g.store.Deployments(g.id), fmt.Sprint(len(s.Deployments)))
 	if err := g.unpack(ctx, dir); err != nil {
 		return err
 	}

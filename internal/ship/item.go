@@ -2,6 +2,8 @@ package ship
 
 import (
 	"context"
+	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -22,39 +24,60 @@ type job struct {
 	run      string
 	spec     run.Spec
 	approval string
+	earlier  []string
 }
 
 // terms holds an item to its own tests, to any command that it has broken, and to what passed in the project's suite.
 func (s *State) terms(w *Work) contract.Terms {
-	t, commands := s.Spec.Terms, []string{w.Verify}
+	commands := []string{w.Verify}
 	for _, b := range w.Bounces {
-		for _, command := range b.Commands {
-			if !slices.Contains(commands, command) {
-				commands = append(commands, command)
-			}
-		}
+		commands = append(commands, b.Commands...)
 	}
+	return s.termsOf(distinct(commands), w.Refactor)
+}
+
+func (s *State) termsOf(commands []string, refactor bool) contract.Terms {
+	t := s.Spec.Terms
 	if t.Regression == "" && !slices.Contains(commands, t.Verify) {
 		t.Regression = t.Verify
 	}
-	if t.Verify, t.Refactor = w.Verify, w.Refactor; len(commands) > 1 {
+	if t.Verify, t.Refactor = commands[0], refactor; len(commands) > 1 {
 		t.Verify = "(" + strings.Join(commands, "\n) && (") + "\n)" // a command may end in a comment
 	}
 	return t
 }
 
-// freeze makes an item's contract on a tree, to which it adds the item's tests.
-func freeze(ctx context.Context, env checker.Env, terms contract.Terms, item Item, origin workspace.Tree) (*run.Frozen, error) {
+// mergedTests lists the tests and fixtures that have come with the merged items.
+func (s *State) mergedTests() (paths []string) {
+	for _, m := range s.Merges {
+		paths = append(paths, s.item(m.Item).Paths...)
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+// protecting makes read-only those of a tree's tests whose names do not make them so.
+func protecting(ctx context.Context, repo *workspace.Repo, terms contract.Terms, tree workspace.Tree, tests []string) contract.Terms {
+	terms.Protect = slices.Clone(terms.Protect)
+	for _, name := range tests {
+		if guard.IsHarness(name) {
+			continue
+		}
+		if _, err := repo.Read(ctx, tree, name); err == nil { // an item may remove a test
+			fromHere, _ := filepath.Rel(path.Clean(repo.Subdir), name) // both are relative
+			terms.Protect = append(terms.Protect, "./"+fromHere)
+		}
+	}
+	return terms
+}
+
+// freeze makes an item's contract on a tree, to which it adds the item's tests. Those and the earlier ones are read-only.
+func freeze(ctx context.Context, env checker.Env, terms contract.Terms, item Item, origin workspace.Tree, earlier []string) (*run.Frozen, error) {
 	base, err := env.Repo.Take(ctx, origin, item.Tree, item.Paths)
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range item.Paths {
-		if _, err := env.Repo.Read(ctx, base, name); err == nil && !guard.IsHarness(name) {
-			terms.Protect = append(slices.Clone(terms.Protect), "./"+name)
-		}
-	}
-	c, report, err := checker.Freeze(ctx, env, terms, origin, base)
+	c, report, err := checker.Freeze(ctx, env, protecting(ctx, env.Repo, terms, base, slices.Concat(earlier, item.Paths)), origin, base)
 	return &run.Frozen{Contract: c, Base: report}, err
 }
 
@@ -79,7 +102,7 @@ func (g *Goal) job(w *Work) (job, error) {
 		}
 	}
 	spec.Terms, spec.Ladder = s.terms(w), spec.Ladder[min(climbed, len(spec.Ladder)-1):]
-	return job{goal: g, item: w.Item, run: w.Run, spec: spec, approval: w.Approval}, err
+	return job{goal: g, item: w.Item, run: w.Run, spec: spec, approval: w.Approval, earlier: s.mergedTests()}, err
 }
 
 // do takes the item's run as far as it goes, and returns the event that says how far that was.
@@ -88,7 +111,7 @@ func (j job) do(ctx context.Context) (event, error) {
 	child, err := j.goal.drive(ctx, j.run, j.item.ID, j.spec.BudgetUSD, func() (request run.Requested, err error) {
 		request.Spec = j.spec
 		err = j.goal.within(ctx, j.spec, j.item.ID, func(env checker.Env) (err error) {
-			if request.Frozen, err = freeze(ctx, env, j.spec.Terms, j.item, j.spec.Origin); refusal.Is(err) {
+			if request.Frozen, err = freeze(ctx, env, j.spec.Terms, j.item, j.spec.Origin, j.earlier); refusal.Is(err) {
 				instead = j.whyNot(ctx, env, err)
 			} else if err == nil {
 				request.Frozen.Approvals = []string{j.approval}
@@ -114,7 +137,7 @@ func (j job) do(ctx context.Context) (event, error) {
 func (j job) whyNot(ctx context.Context, env checker.Env, refused error) event {
 	terms := j.spec.Terms
 	terms.Refactor = true
-	if frozen, err := freeze(ctx, env, terms, j.item, j.spec.Origin); err == nil && frozen.Base.Verdict == policy.Verified {
+	if frozen, err := freeze(ctx, env, terms, j.item, j.spec.Origin, j.earlier); err == nil && frozen.Base.Verdict == policy.Verified {
 		return &Satisfied{Item: j.item.ID, Tree: frozen.Contract.Base}
 	}
 	return &Bounced{Item: j.item.ID, Kind: unfit, Reason: "its tests cannot be run on the branch", Detail: refused.Error()}

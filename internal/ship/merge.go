@@ -62,7 +62,7 @@ func (g *Goal) checkAgain(ctx context.Context, env checker.Env, w *Work, merged 
 	}
 	terms := s.terms(w)
 	terms.Refactor = true // what was merged meanwhile may pass the item's tests already
-	frozen, err := freeze(ctx, env, terms, w.Item, s.Head)
+	frozen, err := freeze(ctx, env, terms, w.Item, s.Head, s.mergedTests())
 	if err != nil {
 		return nil, err
 	}
@@ -85,28 +85,36 @@ func (g *Goal) checkAgain(ctx context.Context, env checker.Env, w *Work, merged 
 }
 
 // commands lists what must hold once w is merged: the project's suite, each earlier item's tests and w's own.
-// An earlier item's command is left out once a later design has rewritten one of its tests.
 func (g *Goal) commands(ctx context.Context, w *Work, tree workspace.Tree) []string {
-	s := g.state
-	list := []string{s.Spec.Terms.Verify}
-	add := func(command string) {
+	terms := g.state.Spec.Terms
+	return distinct(slices.Concat([]string{terms.Verify, terms.Regression}, g.proofs(ctx, tree), []string{w.Verify}))
+}
+
+// proofs are the merged items' commands, less any whose tests a later design has rewritten in the tree.
+func (g *Goal) proofs(ctx context.Context, tree workspace.Tree) (commands []string) {
+	for _, m := range g.state.Merges {
+		w := g.state.item(m.Item)
+		if !slices.ContainsFunc(w.Tests, func(name string) bool { return g.differs(ctx, m.Tree, tree, g.rooted(name)) }) {
+			commands = append(commands, w.Verify)
+		}
+	}
+	return distinct(commands)
+}
+
+func distinct(commands []string) (list []string) {
+	for _, command := range commands {
 		if command != "" && !slices.Contains(list, command) {
 			list = append(list, command)
 		}
 	}
-	add(s.Spec.Terms.Regression)
-	for _, m := range s.Merges {
-		earlier := s.item(m.Item)
-		if !slices.ContainsFunc(earlier.Tests, func(name string) bool { return g.differs(ctx, m.Tree, tree, g.rooted(name)) }) {
-			add(earlier.Verify)
-		}
-	}
-	add(w.Verify)
 	return list
 }
 
 // differs reports whether a file is not the same in two trees. An absent file is as an empty one.
 func (g *Goal) differs(ctx context.Context, a, b workspace.Tree, name string) bool {
+	if a == b {
+		return false
+	}
 	one, _ := g.repo.Read(ctx, a, name)
 	other, _ := g.repo.Read(ctx, b, name)
 	return string(one) != string(other)

@@ -1,12 +1,15 @@
 package ship
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
 
+	"github.com/belay/belay/internal/checker/contract"
 	"github.com/belay/belay/internal/checker/receipt"
 	"github.com/belay/belay/internal/host/blob"
+	"github.com/belay/belay/internal/host/text"
 	"github.com/belay/belay/internal/host/workspace"
 	"github.com/belay/belay/internal/run"
 )
@@ -33,6 +36,25 @@ type attested struct {
 	Approvals   []Approval     `json:"approvals"`
 	Deployments []*Deployment  `json:"deployments,omitempty"`
 	run.Spend
+	Recheck recipe `json:"recheck"`
+}
+
+// recipe is all that another clone needs in order to verify the whole goal at once: every item's
+// tests must fail on the origin, and pass on the tree with nothing else broken.
+type recipe struct {
+	Terms   contract.Terms  `json:"terms"`
+	Subdir  string          `json:"subdir,omitempty"`
+	Source  contract.Source `json:"source"`
+	Network bool            `json:"network"`
+	// Diffs holds, by digest, the patch and the diffs that the source names.
+	Diffs map[blob.Digest][]byte `json:"diffs"`
+}
+
+type statement struct {
+	Type          string            `json:"_type"`
+	Subject       []receipt.Subject `json:"subject"`
+	PredicateType string            `json:"predicateType"`
+	Predicate     attested          `json:"predicate"`
 }
 
 // attestedItem is one merge. Receipt is the digest of its run's own, which `belay recheck` can repeat.
@@ -49,10 +71,15 @@ type attestedItem struct {
 	Merge    []string       `json:"merge_evidence"`
 }
 
-// receiptOf writes an in-toto statement whose subjects are the patch and the tree that it makes.
-func receiptOf(st *run.Store, s *State) ([]byte, error) {
-	p := attested{Goal: s.ID, Task: s.Spec.Task, Belay: st.Version, Spec: s.Design, Origin: s.Spec.Origin, Commit: s.Delivered.Commit,
-		Designer: s.Designer, Independent: !s.Solo, Evidence: s.evidence(), Reviews: s.Reviews, Approvals: s.Approvals, Deployments: s.Deployments, Spend: s.spend()}
+// receipt writes an in-toto statement whose subjects are the patch and the tree that it makes.
+func (g *Goal) receipt(ctx context.Context) ([]byte, error) {
+	s := g.state
+	again, err := g.recipe(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p := attested{Goal: s.ID, Task: s.Spec.Task, Belay: g.store.Version, Spec: s.Design, Origin: s.Spec.Origin, Commit: s.Delivered.Commit,
+		Designer: s.Designer, Independent: !s.Solo, Evidence: s.evidence(), Reviews: s.Reviews, Approvals: s.Approvals, Deployments: s.Deployments, Spend: s.spend(), Recheck: again}
 	if p.Commit != "" {
 		p.Branch = s.Branch
 	}
@@ -65,16 +92,50 @@ func receiptOf(st *run.Store, s *State) ([]byte, error) {
 		p.Items = append(p.Items, item)
 	}
 	p.Waived = s.waived()
-	data, err := json.MarshalIndent(struct {
-		Type          string            `json:"_type"`
-		Subject       []receipt.Subject `json:"subject"`
-		PredicateType string            `json:"predicateType"`
-		Predicate     attested          `json:"predicate"`
-	}{receipt.StatementType, []receipt.Subject{
+	data, err := json.MarshalIndent(statement{receipt.StatementType, []receipt.Subject{
 		{Name: "patch", Digest: map[string]string{"sha256": string(s.Delivered.Patch)}},
 		{Name: "tree", Digest: map[string]string{"gitTree": string(s.Head)}},
 	}, predicateType, p}, "", "  ")
 	return append(data, '\n'), err
+}
+
+func (g *Goal) recipe(ctx context.Context) (r recipe, err error) {
+	s, tests := g.state, g.state.mergedTests()
+	base, err := g.repo.Take(ctx, s.Spec.Origin, s.Head, tests)
+	if err != nil {
+		return r, err
+	}
+	refactor := !slices.ContainsFunc(s.Merges, func(m *Merged) bool { return !s.item(m.Item).Refactor })
+	r = recipe{Terms: protecting(ctx, g.repo, s.termsOf(g.proofs(ctx, s.Head), refactor), base, tests), Subdir: g.repo.Subdir,
+		Source: contract.Source{Commit: s.Commit, Uncommitted: s.Uncommitted}, Network: s.Spec.Network, Diffs: map[blob.Digest][]byte{}}
+	if base != s.Spec.Origin {
+		diff, err := g.repo.Diff(ctx, s.Spec.Origin, base)
+		if err != nil {
+			return r, err
+		}
+		r.Source.Approved = blob.Sum(diff)
+		r.Diffs[r.Source.Approved] = diff
+	}
+	for _, digest := range []blob.Digest{s.Delivered.Patch, s.Uncommitted} {
+		if digest != "" && err == nil {
+			r.Diffs[digest], err = g.store.Blobs.Get(digest)
+		}
+	}
+	return r, err
+}
+
+// ParseReceipt reads a run's receipt, or a goal's as that of one run which built it all. Every error is a refusal.
+func ParseReceipt(data []byte) (*receipt.Statement, error) {
+	var whole statement
+	if json.Unmarshal([]byte(text.Decode(data)), &whole) != nil || whole.PredicateType != predicateType {
+		return receipt.Parse(data)
+	}
+	p, r := whole.Predicate, whole.Predicate.Recheck
+	c := &contract.Contract{Terms: r.Terms, Origin: p.Origin, Subdir: r.Subdir, Source: r.Source, Sandbox: contract.Sandbox{Network: r.Network}}
+	asRun := &receipt.Statement{Type: whole.Type, Subject: whole.Subject, PredicateType: receipt.PredicateType,
+		Predicate: receipt.Predicate{Run: p.Goal, Task: p.Task, Contract: c, ContractDigest: c.Digest(), Diffs: r.Diffs}}
+	data, _ = json.Marshal(asRun) // plain data always marshals
+	return receipt.Parse(data)
 }
 
 func (c *Child) engine() string {
@@ -106,6 +167,9 @@ func (s *State) evidence() []string {
 	}
 	if slices.ContainsFunc(s.Approvals, func(a Approval) bool { return a.By == byYes }) {
 		list = append(list, "design accepted under --yes")
+	}
+	if d := last(s.Deployments); d != nil && d.Outcome != "" && d.Outcome != Deployed {
+		list = append(list, "NOT deployed: "+string(d.Outcome))
 	}
 	return list
 }

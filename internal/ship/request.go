@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/belay/belay/internal/checker"
+	"github.com/belay/belay/internal/host/blob"
 	"github.com/belay/belay/internal/host/config"
 	"github.com/belay/belay/internal/host/refusal"
 	"github.com/belay/belay/internal/host/workspace"
@@ -41,6 +43,8 @@ type Requested struct {
 	Root   string `json:"root"`
 	Commit string `json:"commit,omitempty"`
 	Branch string `json:"branch,omitempty"`
+	// Uncommitted is the diff from Commit to the origin, for the receipt to carry to another clone.
+	Uncommitted blob.Digest `json:"uncommitted,omitempty"`
 }
 
 // Prepare snapshots the user's tree and settles every default. It runs no test and spends nothing.
@@ -62,7 +66,7 @@ func Prepare(ctx context.Context, st *run.Store, req Request) (Requested, error)
 		return r, err
 	}
 	r.Root = repo.Root
-	if r.Commit, _, err = repo.Head(ctx); err != nil {
+	if err := r.noteSource(ctx, st, repo); err != nil {
 		return r, err
 	}
 	if r.Branch != "" {
@@ -71,6 +75,18 @@ func Prepare(ctx context.Context, st *run.Store, req Request) (Requested, error)
 		}
 	}
 	return r, r.settlePhases(st, req, plan)
+}
+
+func (r *Requested) noteSource(ctx context.Context, st *run.Store, repo *workspace.Repo) error {
+	commit, head, err := repo.Head(ctx)
+	if r.Commit = commit; err != nil || head == "" || head == r.Spec.Origin {
+		return err
+	}
+	diff, err := repo.Diff(ctx, head, r.Spec.Origin)
+	if err == nil && len(diff) <= checker.MaxCarried {
+		r.Uncommitted, err = st.Blobs.Put(diff)
+	}
+	return err
 }
 
 // cast sets the strongest engine aside to design and review, unless none would be left to build.

@@ -154,6 +154,9 @@ func (s *State) enter(phase Phase) {
 		phase = Build // a second design keeps the mock-ups of the first
 	}
 	s.Phase, s.Draft, s.Objected, s.Misses = phase, nil, false, 0
+	if i := s.Policy.index(phase); i >= 0 {
+		s.Policy.Phases[i].Taken = true // sending one's own commands back opts in to a designed deployment
+	}
 	if phase == Deploy {
 		s.Deployments = append(s.Deployments, &Deployment{Commands: s.Deploy})
 	}

@@ -149,6 +149,15 @@ func equal[T comparable](t *testing.T, what string, got, want T) {
 	}
 }
 
+func read(t *testing.T, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
+}
+
 func holds(t *testing.T, text string, phrases ...string) {
 	t.Helper()
 	for _, phrase := range phrases {
@@ -162,6 +171,13 @@ func holds(t *testing.T, text string, phrases ...string) {
 func words() rig.Files {
 	return rig.Files{"old.txt": "right\n", "tests/old_test.sh": wordTest("old"),
 		"belay.toml": "verify = 'sh tests/all.sh'\n", "tests/all.sh": "for t in tests/*_test.sh; do sh $t || exit 1; done\n"}
+}
+
+// wordsTeam is a user of the words project, with a designer, a builder and a ladder of one rung.
+func wordsTeam(t *testing.T, designs, builds func(task string) move) (u *rig.User, designer, builder *engine) {
+	u, designer, builder = rig.NewUser(t, words()), newEngine(t, designs), newEngine(t, builds)
+	team(u, designer, builder, "ladder = ['low']\n")
+	return u, designer, builder
 }
 
 func wordTest(word string) string { return fmt.Sprintf("grep -qsx right %s.txt\n", word) }

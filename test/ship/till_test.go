@@ -2,7 +2,6 @@ package ship_test
 
 import (
 	"encoding/json"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -130,8 +129,8 @@ func TestAGoalGoesFromDesignThroughAConflictAndAFindingToADeploymentThatRollsBac
 	equal(t, "the difference between the applied patch and the branch", u.Sh("diff -r -x .git -x __pycache__ . ../branch"), "")
 
 	u.Belay("explain", "last").Want(0, "sent back", "finding: Refuse a count below one", "deployment 1  rolled_back")
-	u.Belay("recheck", g.item("count").Runs[0]).Want(0, "verified")
-	u.Belay("recheck", g.ID).Want(2, "is a goal")
+	u.Belay("recheck", g.ID).Want(0, "verified", "7 passed")
+	u.Belay("summary", "last").Want(0, "verified patch", "6 items", "`Refuse a count below one`, in 1 attempt, found in review", "Receipt `sha256:")
 	equal(t, "the rows of the list", strings.Count(u.Belay("status").Want(0, g.ID).Stdout, "\n"), 2)
 	var receipt struct {
 		Predicate struct {
@@ -142,11 +141,11 @@ func TestAGoalGoesFromDesignThroughAConflictAndAFindingToADeploymentThatRollsBac
 			Deployments []struct{ Consent string }
 		}
 	}
-	data, err := os.ReadFile(g.Receipt)
-	if err != nil || json.Unmarshal(data, &receipt) != nil {
-		t.Fatal(err, string(data))
+	data := read(t, g.Receipt)
+	if err := json.Unmarshal([]byte(data), &receipt); err != nil {
+		t.Fatal(err, data)
 	}
 	if p := receipt.Predicate; !p.Independent || len(p.Items) != 6 || p.Items[5].BuiltBy != "hands" || p.Deployments[0].Consent == p.Deployments[1].Consent {
-		t.Fatal(string(data))
+		t.Fatal(data)
 	}
 }

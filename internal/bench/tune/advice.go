@@ -137,7 +137,8 @@ func under(path, top string) bool {
 	return strings.HasPrefix(path+string(filepath.Separator), top+string(filepath.Separator))
 }
 
-// tuneOnLedger leaves out the trials of experiments, which never climb. Outside a repository, it reads the runs of all.
+// tuneOnLedger leaves out the trials of experiments, which never climb, and goals, whose attempts are those of
+// their runs. Outside a repository, it reads the runs of all.
 func (a *Advice) tuneOnLedger(ctx context.Context, st *run.Store, dir string, experiments []*experiment.Experiment, goal Goal) error {
 	runs, err := st.List(ctx, ledger.Filter{Limit: maxRuns})
 	if err != nil {
@@ -153,7 +154,9 @@ func (a *Advice) tuneOnLedger(ctx context.Context, st *run.Store, dir string, ex
 	if repo, err := workspace.Open(ctx, dir, st.Home); err == nil {
 		source, root = "the runs of "+repo.Root, repo.Root
 	}
-	runs = slices.DeleteFunc(runs, func(r run.Summary) bool { return trials[r.ID] || under(r.Dir, st.Home) || !under(r.Dir, root) })
+	runs = slices.DeleteFunc(runs, func(r run.Summary) bool {
+		return run.IsGoal(r.ID) || trials[r.ID] || under(r.Dir, st.Home) || !under(r.Dir, root)
+	})
 	return a.tune(source, FromRuns(runs), goal)
 }
 

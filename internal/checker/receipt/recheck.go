@@ -61,7 +61,7 @@ func (s *Statement) Recheck(ctx context.Context, env checker.Env, holdoutDir str
 	if err != nil {
 		return checker.Report{}, err
 	}
-	if c.Base != old.Base {
+	if c.Base != old.Base && old.Base != "" { // a goal's receipt names none, since each of its items had its own
 		return checker.Report{}, refusal.Errorf("the setup command %q now makes other changes than it did in the run, so the base differs; pin the versions that it installs and run again", c.Setup)
 	}
 	env.Repo.SetBase(c.Base)
