@@ -17,7 +17,10 @@ func (p *page) goal(g ship.Summary) {
 	if !g.Status.Final() {
 		where = " in " + string(g.Phase)
 	}
-	p.line("%s  %s%s, %s, %s, %s", p.word(g.Status), g.ID, where, text.Count(len(g.Items), "item"), g.Updated.Sub(g.Created).Round(100*time.Millisecond), g.Dollars())
+	if len(g.Items) > 0 {
+		where += ", " + text.Count(len(g.Items), "item")
+	}
+	p.line("%s  %s%s, %s, %s", p.word(g.Status), g.ID, where, g.Updated.Sub(g.Created).Round(100*time.Millisecond), g.Dollars())
 	p.items(g.Items)
 	p.goalFacts(g)
 	var next []string

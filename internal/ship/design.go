@@ -141,7 +141,10 @@ func (g *Goal) prove(ctx context.Context, d *Drafted) error {
 			case err != nil:
 				return err
 			case len(frozen.Base.Failures) > 0:
-				item.Red = text.Line(frozen.Base.Failures[0].Test+": "+frozen.Base.Failures[0].Message, 160)
+				failure := frozen.Base.Failures[0]
+				if item.Red = text.Line(failure.Message, 160); !strings.HasPrefix(failure.Message, failure.Test) {
+					item.Red = text.Line(failure.Test+": "+failure.Message, 160)
+				}
 			}
 		}
 		if len(problems) > 0 {
@@ -204,7 +207,7 @@ func (g *Goal) testsOf(ctx context.Context, d *Drafted) (workspace.Tree, error) 
 
 // export writes a design as a plan that holds its own tests, for the user to edit. Only text fits in one.
 func (g *Goal) export(ctx context.Context, d *Drafted) (blob.Digest, error) {
-	plan := Plan{Goal: g.state.Spec.Task, Spec: d.Spec, Items: d.Items, Files: map[string]string{}}
+	plan := Plan{Goal: g.state.Spec.Task, Verify: g.state.Suite, Spec: d.Spec, Items: d.Items, Files: map[string]string{}}
 	tree, err := g.testsOf(ctx, d)
 	if err != nil {
 		return "", err

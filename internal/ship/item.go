@@ -42,7 +42,11 @@ func (s *State) termsOf(commands []string, refactor bool) contract.Terms {
 		t.Regression = t.Verify
 	}
 	if t.Verify, t.Refactor = commands[0], refactor; len(commands) > 1 {
-		t.Verify = "(" + strings.Join(commands, "\n) && (") + "\n)" // a command may end in a comment
+		end := " )"
+		if strings.ContainsAny(strings.Join(commands, ""), "#\n") { // a comment or a here-document would swallow the bracket
+			end = "\n)"
+		}
+		t.Verify = "( " + strings.Join(commands, end+" && ( ") + end
 	}
 	return t
 }

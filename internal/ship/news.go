@@ -2,6 +2,7 @@ package ship
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/belay/belay/internal/host/text"
 	"github.com/belay/belay/internal/run"
@@ -18,7 +19,7 @@ func (s *State) news(e event, before Phase) (lines []string) {
 		case e.Problem != "":
 			say("%s: the draft will not do: %s", s.Phase, text.Line(e.Problem, 300))
 		case e.Verdict != "":
-			say("%s: %s. %s", s.Phase, e.Verdict, text.Line(e.Summary, 200))
+			say("%s: %s", s.Phase, strings.TrimSuffix(e.Verdict+": "+text.Line(e.Summary, 200), ": "))
 		case len(e.Items) > 0:
 			say("%s: %s, and belay has run the tests of each", s.Phase, text.Count(len(e.Items), "item"))
 		}

@@ -36,6 +36,8 @@ type Requested struct {
 	Policy   Policy `json:"policy"`
 	Yes      bool   `json:"yes,omitempty"`
 	Plan     *Plan  `json:"plan,omitempty"`
+	// Suite is the test command that the user gave, which an exported plan must repeat.
+	Suite string `json:"suite,omitempty"`
 	// Deploy holds the commands that the user wrote, if they did.
 	Deploy config.Deploy `json:"deploy,omitzero"`
 
@@ -57,7 +59,7 @@ func Prepare(ctx context.Context, st *run.Store, req Request) (Requested, error)
 	case req.Task == "":
 		return Requested{}, refusal.Errorf(`the plan does not say what it is for; add goal = "…" at its top, or give the goal as an argument`)
 	}
-	r := Requested{Yes: req.Yes, Plan: req.Plan, Branch: req.Branch}
+	r := Requested{Yes: req.Yes, Plan: req.Plan, Branch: req.Branch, Suite: req.Verify}
 	if err := r.cast(ctx, st, req.Request); err != nil {
 		return r, err
 	}

@@ -86,8 +86,8 @@ func TestOneBudgetCoversEveryItem(t *testing.T) {
 		return dollars
 	}
 	plan := writePlan(u, wordItem("a")+wordItem("b")+wordItem("c"), "a", "b", "c")
-	g := parked(u, "run", "ship", "--plan", plan, "--budget", "1")
-	if g.Gate.Kind != "budget" || billed() > 1 || billed() == 0 || math.Abs(g.CostUSD-billed()) > 1e-4 {
+	g := parked(u, "run", "ship", "--plan", plan, "--budget", "0.5") // enough for any one run, and not for all four
+	if g.Gate.Kind != "budget" || billed() > 0.5 || billed() == 0 || math.Abs(g.CostUSD-billed()) > 1e-4 {
 		t.Fatalf("the servers billed $%v: %+v", billed(), g)
 	}
 	u.Belay("answer", g.Gate.ID, "--budget", "0.2").Want(2, "new total")

@@ -2,6 +2,7 @@ package ship_test
 
 import (
 	"encoding/json"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -80,7 +81,7 @@ func TestAGoalGoesFromDesignThroughAConflictAndAFindingToADeploymentThatRollsBac
 	u, site := rig.NewUser(t, folder(t, "testdata/till/project")), t.TempDir()
 	designer, builder := tillDesigner(t), tillBuilder(t)
 	team(u, designer, builder, "ladder = ['low', 'standard', 'high']\n")
-	u.Env = append(u.Env, "TILL_ROOT="+site)
+	u.Env = append(u.Env, "TILL_ROOT="+site, "PATH=/usr/bin:"+os.Getenv("PATH")) // a version manager's shim for python3 costs more than these tests
 	u.Sh(`mkdir "$TILL_ROOT/first"; ln -s "$TILL_ROOT/first" "$TILL_ROOT/current"; echo staged > NOTES; git add NOTES; echo unstaged >> NOTES`)
 	const checkout = "git status --porcelain; git diff; git diff --cached; git rev-parse HEAD; git symbolic-ref HEAD; git stash list"
 	before, current := u.Sh(checkout), func() string { return filepath.Base(strings.TrimSpace(u.Sh(`readlink "$TILL_ROOT/current"`))) }
