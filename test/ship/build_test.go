@@ -60,16 +60,22 @@ func TestAnItemThatMergesCleanlyAndBreaksAnotherIsBuiltAgain(t *testing.T) {
 	t.Parallel()
 	u, _, builder := wordsTeam(t, approves, func(task string) move {
 		m := writesWord(task)
-		if !strings.Contains(task, "could not be merged") {
+		switch {
+		case strings.Contains(task, "could not be merged"):
+		case wordOf(task) == "c": // its own contract misses this, since the suite is red on its base anyway
+			m.files["old.txt"] = "wrong\n"
+		default:
 			m.files[wordOf(task)+".lock"] = ""
 		}
 		return m
 	})
-	plan := writePlan(u, wordItem("a")+wordItem("b"))
+	plan := writePlan(u, wordItem("a")+wordItem("b")+wordItem("c", "a", "b"), "c")
 	u.Sh(`for w in a b; do echo "'tests/${w}_test.sh' = 'grep -qsx right $w.txt && ! ls a.lock b.lock'"; done >> ` + plan)
 	g := shipped(u, "ship", "--plan", plan)
 	holds(t, strings.Join(append(g.item("a").Bounces, g.item("b").Bounces...), ""), "the merged tree is failed")
-	equal(t, "the builds", len(builder.given("Write <")), 3)
+	holds(t, strings.Join(g.item("c").Bounces, ""), "it breaks `sh tests/all.sh`")
+	equal(t, "the builds", len(builder.given("Write <")), 5)
+	equal(t, "what passed before", u.Sh("git show "+g.Branch+":old.txt"), "right\n")
 	equal(t, "the locks", strings.Count(u.Sh("git ls-tree --name-only "+g.Branch), ".lock"), 1)
 }
 
