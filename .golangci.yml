@@ -1,7 +1,7 @@
 version: "2"
 run:
   timeout: 20m
-  build-tags: [conformance, measure]
+  build-tags: [conformance, measure, packages]
   allow-serial-runners: true
 linters:
   default: standard

@@ -1,7 +1,7 @@
 export CGO_ENABLED := 0
 export PATH := $(CURDIR)/.cache/tools/bin:$(PATH)
 
-.PHONY: build install setup test lint demo chaos conformance scaffolds
+.PHONY: build install setup test lint demo chaos conformance scaffolds packages test-install speed
 
 build: ## Build bin/belay.
 	go build -o bin/belay ./cmd/belay
@@ -31,3 +31,13 @@ conformance: setup build ## Run six real agent programs through belay, and the c
 
 scaffolds: build ## Compare the shapes and their peers on a real model. Takes hours, and resumes.
 	scripts/scaffolds.sh $(ARGS)
+
+packages: ## Build the archives and Debian packages of every target into dist/.
+	scripts/packages.sh
+
+test-install: ## Install belay from this machine's packages and from a clone, and use it as a new user.
+	scripts/packages.sh here
+	go test -count=1 -timeout 30m -tags packages ./test/packages
+
+speed: ## Time belay's own work against git's, on Go's source tree and on ten times that.
+	go test -tags measure -timeout 1h -run '^$$' -bench . -benchtime 9x ./test/checkouts
