@@ -2,15 +2,12 @@ package state
 
 import (
 	"bytes"
-	_ "embed"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
-	"sync"
-
-	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/belay/belay/internal/host/text"
 )
@@ -18,32 +15,81 @@ import (
 // maxDepth is twice the nesting of the deepest valid reply.
 const maxDepth = 8
 
-//go:embed notes.schema.json
-var notesSource []byte
+// The most entries in the facts, and in any other part of the notes.
+const (
+	maxFacts   = 256
+	maxEntries = 32
+)
 
-var notesSchema = sync.OnceValue(func() *jsonschema.Schema {
-	const name = "belay:state"
-	doc, err := jsonschema.UnmarshalJSON(bytes.NewReader(notesSource))
-	compiler := jsonschema.NewCompiler()
-	if err = errors.Join(err, compiler.AddResource(name, doc)); err != nil {
-		panic(err)
-	}
-	return compiler.MustCompile(name)
-})
-
-// conforms holds the model's notes against their closed schema.
+// conforms holds the model's notes against their closed schema. A validator
+// library would do it too, but compiles its meta-schemas at every start of belay.
 func conforms(notes []byte) error {
-	doc, err := jsonschema.UnmarshalJSON(bytes.NewReader(notes))
-	if err != nil {
+	var doc map[string]any
+	if err := json.Unmarshal(notes, &doc); err != nil {
 		return err
 	}
-	if err := notesSchema().Validate(doc); err != nil {
-		// The first line names the schema, and the rest come in no fixed order.
-		problems := strings.Split(err.Error(), "\n")[1:]
-		slices.Sort(problems)
-		return errors.New("the state would break its schema: " + text.Line(strings.Join(problems, " "), 400))
+	var problems []string
+	for key, value := range doc {
+		_, isObject := value.(map[string]any)
+		_, isText := value.(string)
+		switch {
+		case key == "facts":
+			problems = append(problems, texts("/"+key, value, "object", maxFacts)...)
+		case key == "plan", key == "history":
+			problems = append(problems, texts("/"+key, value, "array", maxEntries)...)
+		case key == "hypotheses" && isObject:
+			problems = append(problems, claims(value.(map[string]any))...)
+		case key == "hypotheses":
+			problems = append(problems, "/hypotheses: want object")
+		case !isText:
+			problems = append(problems, "/"+key+": want string")
+		}
 	}
-	return nil
+	if len(problems) == 0 {
+		return nil
+	}
+	slices.Sort(problems)
+	return errors.New("the state would break its schema: " + text.Line(strings.Join(problems, "; "), 400))
+}
+
+func claims(hypotheses map[string]any) (problems []string) {
+	for key, value := range hypotheses {
+		if key == "active" || key == "rejected" {
+			problems = append(problems, texts("/hypotheses/"+key, value, "object or array", maxEntries)...)
+		} else {
+			problems = append(problems, fmt.Sprintf("/hypotheses: %q is not allowed, only active and rejected", text.Line(key, 40)))
+		}
+	}
+	return problems
+}
+
+// texts checks that a value is a small collection of strings, of one of the kinds.
+func texts(at string, value any, kinds string, most int) (problems []string) {
+	entries, isObject := value.(map[string]any)
+	list, isArray := value.([]any)
+	switch {
+	case isArray && strings.Contains(kinds, "array"):
+		entries = map[string]any{}
+		for i, entry := range list {
+			entries[strconv.Itoa(i)] = entry
+		}
+	case !isObject || !strings.Contains(kinds, "object"):
+		return []string{at + ": want " + kinds}
+	}
+	if len(entries) > most {
+		return []string{fmt.Sprintf("%s: has %d entries, want at most %d", at, len(entries), most)}
+	}
+	seen := map[string]bool{}
+	for key, entry := range entries {
+		s, isText := entry.(string)
+		if !isText {
+			problems = append(problems, at+"/"+text.Line(key, 40)+": want string")
+		} else if at == "/history" && seen[s] {
+			problems = append(problems, fmt.Sprintf("/history: %q is there twice", text.Line(s, 40)))
+		}
+		seen[s] = seen[s] || isText
+	}
+	return problems
 }
 
 // wellFormed refuses what encoding/json would let through in silence: a key
