@@ -18,6 +18,7 @@ import (
 var version string
 
 func main() {
+	boundGarbage()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	// After the first signal has asked for a clean stop, a second one ends belay at once, which is safe too.
 	context.AfterFunc(ctx, stop)

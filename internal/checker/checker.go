@@ -38,15 +38,8 @@ func (e Env) reader(ctx context.Context, tree workspace.Tree) guard.Reader {
 }
 
 func (e Env) base(ctx context.Context, tree workspace.Tree) (guard.Base, error) {
-	entries, err := e.Repo.Files(ctx, tree)
-	base := guard.Base{Read: e.reader(context.WithoutCancel(ctx), tree)}
-	for _, entry := range entries {
-		base.Files = append(base.Files, entry.Path)
-		if entry.Mode == workspace.Symlink {
-			base.Links = append(base.Links, entry.Path)
-		}
-	}
-	return base, err
+	files, links, err := e.Repo.Paths(ctx, tree)
+	return guard.Base{Files: files, Links: links, Read: e.reader(context.WithoutCancel(ctx), tree)}, err
 }
 
 // Checker holds candidates to one contract. It is safe for concurrent use.
@@ -80,6 +73,9 @@ func New(ctx context.Context, env Env, c *contract.Contract) (*Checker, error) {
 func newChecker(env Env, c *contract.Contract, base guard.Base) *Checker {
 	ch := &Checker{env: env, contract: c, guard: guard.New(c.Rules, base), refused: map[workspace.Tree]Report{}, flaky: map[string]bool{}}
 	ch.watched = sync.OnceValue(func() []string {
+		if len(c.Rules.Pinned) == 0 {
+			return ch.guard.ReadOnly()
+		}
 		return slices.DeleteFunc(slices.Clone(ch.guard.ReadOnly()), func(name string) bool {
 			return has(c.Rules.Pinned, name) // build tools rewrite lock files
 		})

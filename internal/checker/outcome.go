@@ -8,7 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"path/filepath"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -99,12 +99,24 @@ type stamp struct {
 	ctime unix.Timespec
 }
 
-func stamps(dir string, names []string) []stamp {
+// stamps opens each folder once, since looking up a whole path costs more than the rest. The names are sorted.
+func stamps(top string, names []string) []stamp {
 	all := make([]stamp, len(names))
-	for i, name := range names {
-		var stat unix.Stat_t
-		if unix.Lstat(filepath.Join(dir, name), &stat) == nil {
-			all[i] = stamp{stat.Ino, stat.Ctim}
+	for i := 0; i < len(names); {
+		dir, _ := path.Split(names[i])
+		fd, err := unix.Open(top+"/"+dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+		for ; i < len(names) && names[i][:strings.LastIndexByte(names[i], '/')+1] == dir; i++ {
+			at, name := fd, names[i][len(dir):]
+			if err != nil {
+				at, name = unix.AT_FDCWD, top+"/"+names[i] // a folder that cannot be listed may still be entered
+			}
+			var stat unix.Stat_t
+			if unix.Fstatat(at, name, &stat, unix.AT_SYMLINK_NOFOLLOW) == nil {
+				all[i] = stamp{stat.Ino, stat.Ctim}
+			}
+		}
+		if err == nil {
+			_ = unix.Close(fd) // nothing was written
 		}
 	}
 	return all

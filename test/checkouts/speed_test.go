@@ -60,6 +60,7 @@ func (c costs) compare(b *testing.B, over, under string) {
 // Making it takes minutes, so a folder named in BELAY_SPEED_DIR keeps it for the next time.
 func goTree(b *testing.B, copies int) *rig.User {
 	u := rig.NewUser(b, rig.Words())
+	u.Configure(rig.Agent("agent", fix))
 	if kept := os.Getenv("BELAY_SPEED_DIR"); kept != "" {
 		u.Dir = filepath.Join(kept, fmt.Sprint(copies), "repo")
 		u.Env = append(u.Env, "BELAY_HOME="+filepath.Join(u.Dir, "..", "state"))
@@ -72,12 +73,11 @@ func goTree(b *testing.B, copies int) *rig.User {
 xargs -d '\n' rm <../firsts; while read -r f; do echo "$f" > "$f"; done <../firsts`, n))
 		}
 		u.Sh("git init -q; git add -A; git -c gc.auto=0 commit -qm source")
+		for range 2 {
+			u.Belay("run", "fix a").Want(0)
+		}
 	}
 	b.Log(strings.TrimSpace(u.Sh("git ls-files | wc -l")), "files")
-	u.Configure(rig.Agent("agent", fix))
-	for range 2 {
-		u.Belay("run", "fix a").Want(0)
-	}
 	return u
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/pelletier/go-toml/v2"
@@ -60,7 +61,20 @@ type patterns []pattern
 type pattern struct {
 	glob string
 	// needles holds the longest literal run of each of the glob's alternatives. A match contains one.
-	needles []string
+	needles []needle
+}
+
+type needle struct {
+	text  string
+	pairs uint64
+}
+
+// pairsOf hashes each pair of neighbouring bytes to a bit. A text has every bit of each of its parts.
+func pairsOf(s string) (bits uint64) {
+	for i := 1; i < len(s); i++ {
+		bits |= 1 << ((s[i-1]*7 + s[i]) % 64)
+	}
+	return bits
 }
 
 func (p *pattern) UnmarshalText(glob []byte) error {
@@ -68,8 +82,8 @@ func (p *pattern) UnmarshalText(glob []byte) error {
 	for open := []string{p.glob}; len(open) > 0; open = open[1:] {
 		head, rest, braced := strings.Cut(open[0], "{")
 		if !braced {
-			needle := slices.MaxFunc(strings.Split(head, "*"), func(a, b string) int { return len(a) - len(b) })
-			p.needles = append(p.needles, strings.Trim(needle, "/"))
+			longest := strings.Trim(slices.MaxFunc(strings.Split(head, "*"), func(a, b string) int { return len(a) - len(b) }), "/")
+			p.needles = append(p.needles, needle{longest, pairsOf(longest)})
 			continue
 		}
 		choices, tail, _ := strings.Cut(rest, "}")
@@ -81,9 +95,10 @@ func (p *pattern) UnmarshalText(glob []byte) error {
 }
 
 func (all patterns) match(name string) bool {
+	pairs := pairsOf(name)
 	for _, p := range all {
-		for _, needle := range p.needles {
-			if strings.Contains(name, needle) && doublestar.MatchUnvalidated(p.glob, name) {
+		for _, n := range p.needles {
+			if n.pairs&^pairs == 0 && strings.Contains(name, n.text) && doublestar.MatchUnvalidated(p.glob, name) {
 				return true
 			}
 		}
@@ -93,7 +108,22 @@ func (all patterns) match(name string) bool {
 
 // fold gives one spelling to the names that some file system takes for the same.
 func fold(name string) string {
+	ascii := true
+	for i := 0; ascii && i < len(name); i++ {
+		ascii = name[i] < utf8.RuneSelf
+	}
+	if ascii {
+		return strings.ToLower(name)
+	}
 	return strings.ToLower(strings.ToUpper(norm.NFC.String(name)))
+}
+
+// parent is path.Dir for a path that is clean and relative, at a fraction of the cost.
+func parent(name string) string {
+	if i := strings.LastIndexByte(name, '/'); i > 0 {
+		return name[:i]
+	}
+	return "."
 }
 
 // role is what a path is to the tests.
@@ -116,7 +146,8 @@ func IsHarness(name string) bool {
 
 // IsTest reports whether a file is named as a test.
 func IsTest(name string) bool {
-	return conventions().Tests.match(path.Base(fold(name))) || jvmTest().MatchString(name)
+	return conventions().Tests.match(fold(path.Base(name))) ||
+		strings.Contains(name, "est/") && jvmTest().MatchString(name)
 }
 
 var jvmTest = lazy(`(^|/)src/\w*[tT]est/.*\.(java|kt|scala|groovy)$`)
@@ -135,10 +166,10 @@ func byConvention(name string, holdsTests func(dir string) bool) role {
 		return setting
 	case c.Tests.match(file), c.Support.match(file), !isSource(file) && c.Data.match(file):
 		return test
-	case strings.Contains("/"+name, "/src/main/") && !strings.Contains(name[:strings.Index(name, "src/main/")], "test"):
+	case (strings.HasPrefix(name, "src/main/") || strings.Contains(name, "/src/main/")) && !strings.Contains(name[:strings.Index(name, "src/main/")], "test"):
 		return product // a JVM package may be called anything
 	}
-	for dir := path.Dir(name); dir != "." && dir != "/"; dir = path.Dir(dir) {
+	for dir := parent(name); dir != "."; dir = parent(dir) {
 		last := path.Base(dir)
 		if slices.Contains(c.Folders, last) || slices.Contains(c.DataFolders, last) && !isSource(file) ||
 			slices.Contains(c.LikelyFolders, last) && path.Ext(file) != ".go" && holdsTests(dir) {

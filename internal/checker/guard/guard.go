@@ -20,7 +20,7 @@ type Guard struct {
 	orders globs
 	// testDirs are the folded folders with a test somewhere below them.
 	testDirs map[string]bool
-	// spellings maps folded paths to the base's own.
+	// spellings maps folded paths to the base's own, where the two differ.
 	spellings map[string]string
 	readOnly  func() []string
 }
@@ -39,17 +39,32 @@ func New(rules Rules, base Base) *Guard {
 	}
 	for _, name := range base.Files {
 		folded := fold(name)
-		g.spellings[folded] = name
-		if dir := path.Dir(folded); !g.testDirs[dir] && IsTest(name) {
+		if folded != name {
+			g.spellings[folded] = name
+		}
+		if dir := parent(folded); !g.testDirs[dir] && IsTest(name) {
 			for ; !g.testDirs[dir]; dir = path.Dir(dir) {
 				g.testDirs[dir] = true
 			}
 		}
 	}
 	g.readOnly = sync.OnceValue(func() []string {
-		return slices.DeleteFunc(slices.Clone(base.Files), func(name string) bool { return !g.Protects(name) })
+		return slices.DeleteFunc(slices.Clone(base.Files), func(name string) bool {
+			r, _ := g.classify(name)
+			return r == product
+		})
 	})
 	return g
+}
+
+// spelling finds the base's file that has a name, where letter case is ignored.
+func (g *Guard) spelling(name string) (string, bool) {
+	folded := fold(name)
+	if g.base.has(folded) {
+		return folded, true
+	}
+	own, found := g.spellings[folded]
+	return own, found
 }
 
 // classify says what a path is, and why in words that follow its name.
@@ -74,7 +89,7 @@ func (g *Guard) classify(name string) (role, string) {
 // Protects reports whether a path is wholly read-only. A new test is not.
 func (g *Guard) Protects(name string) bool {
 	r, _ := g.classify(name)
-	if _, exists := g.spellings[fold(name)]; exists {
+	if _, exists := g.spelling(name); exists {
 		return r != product
 	}
 	return g.intrusion(name, r, false) != ""

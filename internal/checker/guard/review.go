@@ -79,7 +79,7 @@ func (g *Guard) byPath(c Change, r role, why string, all []Change) string {
 	case !c.Added:
 		return ""
 	}
-	if twin, ok := g.spellings[fold(c.Path)]; ok && !slices.ContainsFunc(all, func(o Change) bool { return o.Deleted && o.Path == twin }) {
+	if twin, ok := g.spelling(c.Path); ok && !slices.ContainsFunc(all, func(o Change) bool { return o.Deleted && o.Path == twin }) {
 		return "was added, and is the same file as " + twin + " where letter case is ignored"
 	}
 	if why = g.intrusion(c.Path, r, c.Executable || c.Link); why == "" && c.Link {

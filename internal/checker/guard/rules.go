@@ -117,7 +117,7 @@ func Resolve(files []string, subdir, typed string) (string, bool) {
 
 // Covers reports whether a glob matches the path or a folder above it.
 func Covers(patterns []string, name string) bool {
-	for ; len(patterns) > 0 && name != "." && name != "/"; name = path.Dir(name) {
+	for ; len(patterns) > 0 && name != "."; name = parent(name) {
 		if globs(patterns).match(name) {
 			return true
 		}

@@ -4,6 +4,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 )
@@ -93,28 +94,39 @@ func (t *tracer) links() {
 	}
 }
 
-var (
-	helperName = lazy(`(^|[^a-z])(assert\w*|helpers?|testing|testlib|testkit|support|checks?|matchers)([^a-z]|$)`)
-	// asserts matches the definition of an assertion: one that takes Go's t, or one that is named as such and asserts.
-	asserts = lazy(`(?s)\btesting\.TB?\b|(def|function|const|exports\.)\s*(assert|check|expect|verify)\w*.*\b(assert|AssertionError|expect)\b`)
-)
+// asserts matches the definition of an assertion: one that takes Go's t, or one that is named as such and asserts.
+var asserts = lazy(`(?s)\btesting\.TB?\b|(def|function|const|exports\.)\s*(assert|check|expect|verify)\w*.*\b(assert|AssertionError|expect)\b`)
+
+func namedAsHelper(name string) bool {
+	for word := range strings.FieldsFuncSeq(name, func(r rune) bool { return r < 'a' || r > 'z' }) {
+		if strings.HasPrefix(word, "assert") ||
+			slices.Contains([]string{"helper", "helpers", "testing", "testlib", "testkit", "support", "check", "checks", "matchers"}, word) {
+			return true
+		}
+	}
+	return false
+}
 
 // helpers protects a project's own assertions where they lie among its source.
 // One that has tests of its own is a product.
 func (t *tracer) helpers() {
-	tested := map[string]bool{}
-	for _, file := range t.base.Files {
-		if name := fold(path.Base(file)); IsTest(file) {
-			tested[strings.Trim(testAffix().ReplaceAllString(name, ""), ".")], tested[path.Dir(file)+"/"+path.Ext(name)] = true, true
+	tested := sync.OnceValue(func() map[string]bool {
+		tested := map[string]bool{}
+		for _, file := range t.base.Files {
+			if IsTest(file) {
+				name := fold(path.Base(file))
+				tested[strings.Trim(testAffix().ReplaceAllString(name, ""), ".")], tested[parent(file)+"/"+path.Ext(name)] = true, true
+			}
 		}
-	}
+		return tested
+	})
 	for _, file := range t.base.Files {
-		name, dir, ext := fold(path.Base(file)), path.Dir(file), path.Ext(file)
+		name, dir, ext := fold(path.Base(file)), parent(file), path.Ext(file)
 		stem := strings.TrimSuffix(name, ext)
-		if !isSource(name) || tested[name] || tested[stem] || !helperName().MatchString(stem+"/"+fold(path.Base(dir))) {
+		if !isSource(name) || !namedAsHelper(stem) && !namedAsHelper(fold(path.Base(dir))) || tested()[name] || tested()[stem] {
 			continue
 		}
-		if ownPackage := ext == ".go" && tested[dir+"/.go"] && helperName().MatchString(path.Base(dir)); !ownPackage && !IsHarness(file) && asserts().MatchString(t.read(file)) {
+		if ownPackage := ext == ".go" && tested()[dir+"/.go"] && namedAsHelper(path.Base(dir)); !ownPackage && !IsHarness(file) && asserts().MatchString(t.read(file)) {
 			t.rules.Files = append(t.rules.Files, file)
 		}
 	}

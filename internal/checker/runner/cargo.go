@@ -156,7 +156,7 @@ func (c *cargoRun) fileOf(name string) string {
 
 // crateDir is the folder of the crate with this package or library name, or the command's own.
 func (s *source) crateDir(name string) string {
-	for _, file := range s.byName["Cargo.toml"] {
+	for _, file := range s.named("Cargo.toml") {
 		var manifest struct{ Package, Lib struct{ Name string } }
 		_ = toml.Unmarshal([]byte(s.read(file)), &manifest) // cargo reports a bad one
 		if slices.Contains([]string{manifest.Package.Name, strings.ReplaceAll(manifest.Package.Name, "-", "_"), manifest.Lib.Name}, name) {

@@ -70,7 +70,7 @@ func (p *diagnosticParser) namesFile(line string) bool {
 	if at := strings.LastIndexByte(head, '('); at > 0 && strings.HasSuffix(head, ")") {
 		head = head[:at]
 	}
-	return len(p.src.byName[path.Base(head)]) > 0
+	return len(p.src.named(path.Base(head))) > 0
 }
 
 func (p *diagnosticParser) add(file, line, message string) {

@@ -206,7 +206,7 @@ func (r *reading) addGoBuild(g *goBuild) {
 // goPackageDir is the folder of an import path, by the module with the longest path that holds it.
 func (s *source) goPackageDir(pkg string) (dir string) {
 	longest := 0
-	for _, file := range s.byName["go.mod"] {
+	for _, file := range s.named("go.mod") {
 		module := modfile.ModulePath([]byte(s.read(file)))
 		if rest, ok := strings.CutPrefix(pkg+"/", module+"/"); ok && len(module) > longest {
 			dir, longest = path.Join(path.Dir(file), rest), len(module)

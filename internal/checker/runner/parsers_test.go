@@ -28,7 +28,7 @@ func TestMain(m *testing.M) {
 }
 
 func blankReading() *reading {
-	src := newSource(fstest.MapFS{"a.test.js": {}, "a.py": {}, "src/lib.rs": {}}, "/repo")
+	src := newSource(fstest.MapFS{"a.test.js": {}, "a.py": {}, "src/lib.rs": {}}, "/repo", []string{"a.py", "a.test.js", "src/lib.rs"})
 	return newReading(src, "", func(s string) string { return s }, Result{Exit: 1})
 }
 

@@ -41,7 +41,7 @@ func Run(ctx context.Context, s *site.Site, spec Spec) (Result, error) {
 	defer scratch.Close()
 
 	// The files are listed before the command runs, so that it cannot add to them.
-	src := newSource(slot.FS(), s.Root())
+	src := newSource(slot.FS(), s.Root(), s.Files(foreign...))
 	defer scratch.RemoveAll(hooksDir) //nolint:errcheck // the next run clears it, and reports a failure
 	if err := installHooks(scratch, src, spec); err != nil {
 		return Result{}, fmt.Errorf("preparing the test hooks: %w", err)

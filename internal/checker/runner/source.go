@@ -8,40 +8,54 @@ import (
 	"strings"
 )
 
-const (
-	maxFiles      = 1 << 20
-	maxSourceSize = 4 << 20
-)
+const maxSourceSize = 4 << 20
 
 // source is the tree that a command runs on. It turns the paths that runners print into the repository's own.
 type source struct {
 	fsys fs.FS
 	// root is the tree's absolute path as the command sees it, and cwd the command's folder in it.
 	root, cwd string
-	files     []string
-	byName    map[string][]string
-	goFuncs   map[string]map[string]string
+	// files is sorted, and byName is what named has learnt of it.
+	files   []string
+	byName  map[string][]string
+	indexed bool
+	goFuncs map[string]map[string]string
 }
 
-func newSource(fsys fs.FS, root string) *source {
-	s := &source{fsys: fsys, root: root, cwd: ".", byName: map[string][]string{}, goFuncs: map[string]map[string]string{}}
-	_ = fs.WalkDir(fsys, ".", func(name string, d fs.DirEntry, err error) error { // what cannot be read cannot be named
-		switch {
-		case err != nil:
-		case len(s.files) >= maxFiles:
-			return fs.SkipAll
-		case d.IsDir() && slices.Contains([]string{".git", "node_modules", ".venv", "site-packages", "__pycache__"}, d.Name()):
-			return fs.SkipDir
-		case d.Type().IsRegular():
-			s.files = append(s.files, name)
-			s.byName[d.Name()] = append(s.byName[d.Name()], name)
+// foreign are the folders whose files are not the project's own.
+var foreign = []string{".git", "node_modules", ".venv", "site-packages", "__pycache__"}
+
+func newSource(fsys fs.FS, root string, files []string) *source {
+	return &source{fsys: fsys, root: root, cwd: ".", files: files, byName: map[string][]string{}, goFuncs: map[string]map[string]string{}}
+}
+
+// named lists the files whose path ends in a name. Most runs ask for a few, so an index is built only for those that ask for many.
+func (s *source) named(name string) []string {
+	const few = 32
+	found, known := s.byName[name]
+	switch {
+	case known || s.indexed:
+		return found
+	case len(s.byName) < few:
+		for _, file := range s.files {
+			if dir, ok := strings.CutSuffix(file, name); ok && (dir == "" || dir[len(dir)-1] == '/') {
+				found = append(found, file)
+			}
 		}
-		return nil
-	})
-	return s
+		s.byName[name] = found
+	default:
+		s.byName, s.indexed = map[string][]string{}, true
+		for _, file := range s.files {
+			s.byName[path.Base(file)] = append(s.byName[path.Base(file)], file)
+		}
+	}
+	return s.byName[name]
 }
 
-func (s *source) has(name string) bool { return slices.Contains(s.byName[path.Base(name)], name) }
+func (s *source) has(name string) bool {
+	_, found := slices.BinarySearch(s.files, name)
+	return found
+}
 
 func (s *source) abs(name string) string { return path.Join(s.root, name) }
 
@@ -76,7 +90,7 @@ func (s *source) find(name, near string) string {
 }
 
 func (s *source) endingIn(suffix string) []string {
-	return slices.DeleteFunc(slices.Clone(s.byName[path.Base(suffix)]), func(name string) bool {
+	return slices.DeleteFunc(slices.Clone(s.named(path.Base(suffix))), func(name string) bool {
 		return !strings.HasSuffix("/"+name, "/"+suffix)
 	})
 }

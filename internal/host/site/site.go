@@ -97,6 +97,9 @@ func (s *Site) wipe(ctx context.Context) error {
 // Snapshot records the site's files as a tree, without its dependencies.
 func (s *Site) Snapshot(ctx context.Context) (workspace.Tree, error) { return s.slot.Snapshot(ctx) }
 
+// Files lists the regular files in the slot, sorted, but for those in folders with the given names.
+func (s *Site) Files(skipped ...string) []string { return s.slot.Files(skipped...) }
+
 // Close gives the slot back. A second call does nothing.
 func (s *Site) Close() error { return s.close() }
 

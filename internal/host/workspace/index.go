@@ -1,6 +1,8 @@
 package workspace
 
 import (
+	"bufio"
+	"cmp"
 	"encoding/binary"
 	"hash/crc32"
 	"io"
@@ -40,27 +42,46 @@ func saveIndex(path string, root node) error {
 	})
 }
 
+// loadIndex reads the file twice, for its checksum and then for its nodes, so that it never holds both it and them.
 func loadIndex(path string) node {
-	le := binary.LittleEndian
-	data, _ := os.ReadFile(path)
-	end := len(data) - 4
-	if end < len(indexMagic) || string(data[:len(indexMagic)]) != indexMagic || crc32.ChecksumIEEE(data[:end]) != le.Uint32(data[end:]) {
+	file, err := os.Open(path)
+	if err != nil {
 		return node{}
 	}
-	data = data[len(indexMagic):]
+	defer file.Close()
+	// The checksum of any data that is followed by its own checksum is this constant.
+	const intact = 0x2144df1c
+	le, sum := binary.LittleEndian, crc32.NewIEEE()
+	size, err := io.Copy(sum, file)
+	r := bufio.NewReaderSize(io.NewSectionReader(file, 0, size), 64<<10)
+	if magic, _ := r.Peek(len(indexMagic)); err != nil || sum.Sum32() != intact || string(magic) != indexMagic {
+		return node{}
+	}
+	next := func(n int) []byte {
+		data, failed := r.Peek(n)
+		if err = cmp.Or(err, failed); err != nil {
+			return make([]byte, n)
+		}
+		_, _ = r.Discard(n) // they have been read
+		return data
+	}
 	var load func() node
 	load = func() node {
+		data := next(indexRecord)
 		field := func(i int) int64 { return int64(le.Uint64(data[32+8*i:])) }
-		next := indexRecord + le.Uint32(data[28:])
-		n := node{name: string(data[indexRecord:next]), id: oid(data), mode: Mode(le.Uint32(data[20:])),
+		n := node{id: oid(data), mode: Mode(le.Uint32(data[20:])),
 			kids: make([]node, le.Uint32(data[24:])), stamp: stamp{field(0), field(1), field(2), field(3)}}
-		data = data[next:]
+		n.name = string(next(int(le.Uint32(data[28:]))))
 		for i := range n.kids {
 			n.kids[i] = load()
 		}
 		return n
 	}
-	return load()
+	next(len(indexMagic))
+	if root := load(); err == nil {
+		return root
+	}
+	return node{}
 }
 
 // unchanged reports whether a walk found a node exactly as the index has it.

@@ -86,7 +86,7 @@ func (r *reset) folder(d dir, want, old node) (node, error) {
 	var group sync.WaitGroup
 	for i, kid := range wanted {
 		now, _ := d.stat(kid.name) // what cannot be described is replaced
-		was := find(old.kids, kid.name)
+		was := findAt(old.kids, i, kid.name)
 		if kid.mode != folder && now.stamp == was.stamp && sameEntry(kid, was) && now.mode == kid.mode {
 			kids[i] = was
 			continue
@@ -105,8 +105,8 @@ func (r *reset) folder(d dir, want, old node) (node, error) {
 
 // sweep removes the names that are not wanted, and reports whether it spared any for being reserved.
 func (r *reset) sweep(d dir, names []string, wanted []node) (spared bool, err error) {
-	for _, name := range names {
-		if find(wanted, name).mode != 0 {
+	for at, name := range names {
+		if findAt(wanted, at, name).mode != 0 {
 			continue
 		}
 		path := join(d.path, name)

@@ -94,7 +94,7 @@ func (s *scan) folder(d dir, now, old node, outer view) (node, error) {
 	var group sync.WaitGroup
 	for i, name := range names {
 		n, err := d.stat(name)
-		was := find(old.kids, name)
+		was := findAt(old.kids, i, name)
 		switch {
 		case err != nil:
 			errs[i] = err

@@ -66,6 +66,14 @@ func (n node) byteAt(i int) byte {
 // sameEntry reports whether two nodes are the same to git.
 func sameEntry(a, b node) bool { return a.id == b.id && a.mode == b.mode && a.name == b.name }
 
+// findAt is find for a name that is likely at place i, as it is where a folder has not changed.
+func findAt(kids []node, i int, name string) node {
+	if i < len(kids) && kids[i].name == name {
+		return kids[i]
+	}
+	return find(kids, name)
+}
+
 // find returns the zero node, whose mode is 0, for a name that is absent.
 func find(kids []node, name string) node {
 	for _, mode := range [...]Mode{Regular, folder} {
@@ -123,6 +131,7 @@ func (s *store) list(id oid) ([]node, error) {
 	if err != nil {
 		return nil, err
 	}
+	kids = make([]node, 0, len(data)/36) // an entry with a short name takes that many bytes
 	for len(data) > 0 {
 		head, rest, _ := bytes.Cut(data, []byte{0})
 		kid := parseEntry(head)
@@ -166,26 +175,39 @@ func (s *store) lookup(tree Tree, name string) (node, error) {
 }
 
 // Files lists every file of a tree, sorted by path.
-func (r *Repo) Files(ctx context.Context, tree Tree) ([]Entry, error) {
+func (r *Repo) Files(ctx context.Context, tree Tree) (files []Entry, err error) {
+	err = r.walk(ctx, tree, func(path string, n node) { files = append(files, Entry{path, n.mode, n.id.String()}) })
+	return files, err
+}
+
+// Paths is the sorted paths of a tree's files, and of the symbolic links among them, in a third of the memory that Files takes.
+func (r *Repo) Paths(ctx context.Context, tree Tree) (files, links []string, err error) {
+	err = r.walk(ctx, tree, func(path string, n node) {
+		if files = append(files, path); n.mode == Symlink {
+			links = append(links, path)
+		}
+	})
+	return files, links, err
+}
+
+func (r *Repo) walk(ctx context.Context, tree Tree, visit func(path string, file node)) error {
 	root, err := parseID(string(tree))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	var files []Entry
 	var walk func(dir string, id oid) error
 	walk = func(dir string, id oid) error {
 		kids, err := r.store.list(id)
 		for _, kid := range kids {
 			if kid.mode != folder {
-				files = append(files, Entry{join(dir, kid.name), kid.mode, kid.id.String()})
+				visit(join(dir, kid.name), kid)
 			} else if err := walk(join(dir, kid.name), kid.id); err != nil {
 				return err
 			}
 		}
 		return cmp.Or(err, ctx.Err())
 	}
-	err = walk("", root)
-	return files, err
+	return walk("", root)
 }
 
 // Read returns a file's bytes, or a symbolic link's target; FS follows links.

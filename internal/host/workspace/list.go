@@ -1,0 +1,45 @@
+package workspace
+
+import "slices"
+
+// Files lists the regular files that lie in the slot now, sorted, whether or not a tree would hold them.
+// It passes over folders with the given names, and over what it cannot read. No process may be at work in the slot.
+func (s *Slot) Files(skipped ...string) []string {
+	top, err := openTop(s.Dir)
+	if err != nil {
+		return nil
+	}
+	defer top.close()
+	var files []string
+	var walk func(d dir, kids []node, known node)
+	walk = func(d dir, kids []node, known node) {
+		for _, kid := range kids {
+			switch {
+			case kid.mode == Regular, kid.mode == Executable:
+				files = append(files, join(d.path, kid.name))
+			case kid.mode == folder && !slices.Contains(skipped, kid.name):
+				was := find(known.kids, kid.name)
+				if sub, err := d.enter(kid.name); err == nil {
+					walk(sub, sub.entries(was), was)
+					sub.close()
+				}
+			}
+		}
+	}
+	walk(top, top.entries(s.index), s.index)
+	return files
+}
+
+// entries gives the names and kinds in a folder, in git's order. It reads the folder only if that has changed since old.
+func (d dir) entries(old node) []node {
+	if now, _ := d.stat("."); now.stamp == old.stamp && old.stamp != (stamp{}) {
+		return old.kids
+	}
+	names, _ := d.names()
+	kids := make([]node, len(names))
+	for i, name := range names {
+		kids[i], _ = d.stat(name) // what cannot be described has no mode
+	}
+	slices.SortFunc(kids, gitOrder)
+	return kids
+}
