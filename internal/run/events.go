@@ -8,6 +8,7 @@ import (
 	"github.com/belay/belay/internal/checker/contract"
 	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/host/blob"
+	"github.com/belay/belay/internal/host/ledger"
 	"github.com/belay/belay/internal/host/workspace"
 	"github.com/belay/belay/internal/maker"
 	"github.com/belay/belay/internal/policy"
@@ -18,6 +19,8 @@ const eventVersion = 1
 
 // An event is one thing that happened. Applying it reads nothing but the state.
 type event interface{ apply(*State) }
+
+var codec = ledger.Codec[event]{Version: eventVersion, Kinds: eventKinds}
 
 // eventKinds gives each event its name in the ledger.
 var eventKinds = map[string]event{

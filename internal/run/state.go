@@ -1,9 +1,7 @@
 package run
 
 import (
-	"encoding/json"
 	"fmt"
-	"reflect"
 	"strings"
 	"time"
 
@@ -135,29 +133,16 @@ func newState(id string) *State {
 
 // fold applies a stored event.
 func (s *State) fold(stored ledger.Event) error {
-	kind, known := eventKinds[stored.Kind]
 	if IsGoal(s.ID) {
 		return refusal.Errorf("%s is a goal, and this takes a run; `belay status %[1]s` lists the runs of its items", s.ID)
 	}
-	if !known || stored.Version > eventVersion {
-		return refusal.Errorf("a newer belay wrote run %s (event %q, version %d); upgrade belay", s.ID, stored.Kind, stored.Version)
-	}
-	e := reflect.New(reflect.TypeOf(kind).Elem()).Interface().(event)
-	if err := json.Unmarshal(stored.Body, e); err != nil {
-		return fmt.Errorf("event %d of run %s: %w", stored.Seq, s.ID, err)
+	e, err := codec.Decode(s.ID, stored)
+	if err != nil {
+		return err
 	}
 	s.Seq, s.Updated = stored.Seq, stored.At
 	e.apply(s)
 	return nil
-}
-
-func kindOf(e event) string {
-	for name, kind := range eventKinds {
-		if reflect.TypeOf(kind) == reflect.TypeOf(e) {
-			return name
-		}
-	}
-	panic(fmt.Sprintf("%T is not in eventKinds", e))
 }
 
 // Attempts returns the tries that count as attempts, in order.

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/belay/belay/internal/host/blob"
 	"github.com/belay/belay/internal/host/ledger"
@@ -110,11 +109,10 @@ type appender interface {
 // fails, the state is read again, so that it never runs ahead of the ledger.
 func (st *Store) append(ctx context.Context, to appender, s *State, e event, settle *ledger.Charge) error {
 	ctx = context.WithoutCancel(ctx)
-	body, err := json.Marshal(e)
+	stored, err := codec.Encode(e, s.Seq+1)
 	if err != nil {
 		return err
 	}
-	stored := ledger.Event{Seq: s.Seq + 1, At: time.UnixMilli(time.Now().UnixMilli()), Version: eventVersion, Kind: kindOf(e), Body: body}
 	// The state takes the event as stored, so that a live run and a replayed one see the same bytes.
 	if err := s.fold(stored); err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/host/blob"
+	"github.com/belay/belay/internal/host/ledger"
 	"github.com/belay/belay/internal/host/config"
 	"github.com/belay/belay/internal/host/workspace"
 	"github.com/belay/belay/internal/run"
@@ -15,6 +16,8 @@ const eventVersion = 1
 
 // An event is one thing that happened. Applying it reads nothing but the state.
 type event interface{ apply(*State) }
+
+var codec = ledger.Codec[event]{Version: eventVersion, Kinds: eventKinds}
 
 // eventKinds gives each event its name in the ledger. No run's event has one of these names.
 var eventKinds = map[string]event{

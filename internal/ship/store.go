@@ -3,10 +3,7 @@ package ship
 import (
 	"context"
 	"encoding/json"
-	"fmt"
-	"reflect"
 	"strings"
-	"time"
 
 	"github.com/belay/belay/internal/host/ledger"
 	"github.com/belay/belay/internal/host/refusal"
@@ -84,37 +81,23 @@ func catchUp(ctx context.Context, st *run.Store, s *State) error {
 
 // fold applies a stored event.
 func (s *State) fold(stored ledger.Event) error {
-	kind, known := eventKinds[stored.Kind]
-	if !known || stored.Version > eventVersion {
-		return refusal.Errorf("a newer belay wrote %s (event %q, version %d); upgrade belay", s.ID, stored.Kind, stored.Version)
-	}
-	e := reflect.New(reflect.TypeOf(kind).Elem()).Interface().(event)
-	if err := json.Unmarshal(stored.Body, e); err != nil {
-		return fmt.Errorf("event %d of %s: %w", stored.Seq, s.ID, err)
+	e, err := codec.Decode(s.ID, stored)
+	if err != nil {
+		return err
 	}
 	s.Seq, s.Updated = stored.Seq, stored.At
 	e.apply(s)
 	return nil
 }
 
-func kindOf(e event) string {
-	for name, kind := range eventKinds {
-		if reflect.TypeOf(kind) == reflect.TypeOf(e) {
-			return name
-		}
-	}
-	panic(fmt.Sprintf("%T is not in eventKinds", e))
-}
-
 // commit applies an event as it will be stored, and stores it, also after ctx has ended.
 // When that fails the state is read again, so that it never runs ahead of the ledger.
 func commit(ctx context.Context, st *run.Store, s *State, e event, write func(context.Context, ledger.Entry) error) error {
 	ctx = context.WithoutCancel(ctx)
-	body, err := json.Marshal(e)
+	stored, err := codec.Encode(e, s.Seq+1)
 	if err != nil {
 		return err
 	}
-	stored := ledger.Event{Seq: s.Seq + 1, At: time.UnixMilli(time.Now().UnixMilli()), Version: eventVersion, Kind: kindOf(e), Body: body}
 	if err := s.fold(stored); err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -38,9 +39,24 @@ func Decode(path string, v any) error {
 		return refusal.Errorf("%s:%d: %s", path, line, unknownKey(reflect.TypeOf(v), unknown.Errors[0].Key()))
 	case errors.As(err, &bad):
 		line, _ := bad.Position()
-		return refusal.Errorf("%s:%d: %s\n%s", path, line, strings.TrimPrefix(bad.Error(), "toml: "), text.Clip(bad.String(), 2000))
+		return refusal.Errorf("%s:%d: %s\n%s", path, line, inPlainWords(strings.TrimPrefix(bad.Error(), "toml: ")), text.Clip(inPlainWords(bad.String()), 2000))
 	}
 	return refusal.Errorf("%s: %s", path, strings.TrimPrefix(err.Error(), "toml: "))
+}
+
+// inPlainWords rewrites the decoder's account of a wrong type, which is in Go's terms.
+func inPlainWords(message string) string {
+	wrongType := regexp.MustCompile(`cannot decode TOML ([a-z ]+) into (?:struct field \S+ of type |a Go value of type )?\**(\S+)`)
+	return wrongType.ReplaceAllStringFunc(message, func(found string) string {
+		parts, advice := wrongType.FindStringSubmatch(found), "check the manual for its form"
+		for prefix, words := range map[string]string{"float": "a number, without quotes", "int": "a whole number, without quotes",
+			"bool": "true or false, without quotes", "string": "text in quotes", "[]": "a list in [brackets]", "map[": "a [table]"} {
+			if strings.HasPrefix(parts[2], prefix) {
+				advice = "write " + words
+			}
+		}
+		return "this key takes no " + parts[1] + "; " + advice
+	})
 }
 
 // unknownKey walks the key down the type to the part that does not exist.

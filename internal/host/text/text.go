@@ -24,6 +24,9 @@ func Decode(data []byte) string {
 	return strings.ReplaceAll(string(decoded), "\r\n", "\n")
 }
 
+// DecodeTyped is Decode for a file that is no source code, in which a lone CR ends a line too.
+func DecodeTyped(data []byte) string { return strings.ReplaceAll(Decode(data), "\r", "\n") }
+
 // ReadFile decodes a file that the user named. Every error is a refusal.
 func ReadFile(path string, limit int) (string, error) {
 	f, err := os.Open(path)
@@ -38,7 +41,7 @@ func ReadFile(path string, limit int) (string, error) {
 	if len(data) > limit {
 		return "", refusal.Errorf("%s is larger than the limit of %d KiB; check that it is the file you meant", path, limit>>10)
 	}
-	return Decode(data), nil
+	return DecodeTyped(data), nil
 }
 
 // Plain removes all that a terminal would obey. Newlines and tabs stay.

@@ -137,7 +137,7 @@ func readText(src source, name string) (string, error) {
 	}
 	defer file.Close()
 	data, err := io.ReadAll(file)
-	return text.Decode(data), err
+	return text.DecodeTyped(data), err
 }
 
 func (l *loader) read(src source, file string) (*Node, error) {

@@ -17,6 +17,7 @@ func TestFrontMatterLoadsAsPeopleWriteIt(t *testing.T) {
 	for name, content := range map[string]string{
 		"an unquoted colon":  "---\nname: pdf\ndescription: Use when: a PDF\ndisable-model-invocation: true\n---\nBody",
 		"a mark and CRLF":    "\uFEFF---\r\nname: pdf\r\ndescription: 'Use when: a PDF'\r\ndisable-model-invocation: yes\r\n---\r\n\r\nBody\r\n",
+		"lone CRs":           "---\rname: pdf\rdescription: 'Use when: a PDF'\rdisable-model-invocation: yes\r---\rBody\r",
 		"a folded block":     "---\nname: pdf\ndescription: >\n  Use when:\n  a PDF\ndisable-model-invocation: 'True'\n---\nBody",
 		"a wrapped line":     "\n--- \nname: pdf\ndescription: Use when: a\nPDF\n\n# note\ndisable-model-invocation: true # by hand\n--- \nBody",
 		"other letter cases": "---\nName: PDF\nDescription: \"Use when: a PDF\"\ndisable_model_invocation: TRUE\n---\nBody",

@@ -1,0 +1,41 @@
+package ledger
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"time"
+
+	"github.com/belay/belay/internal/host/refusal"
+)
+
+// Codec turns events of the interface E, each a pointer to a struct, into stored ones and back.
+type Codec[E any] struct {
+	Version int
+	// Kinds gives each type of event its name in the ledger.
+	Kinds map[string]E
+}
+
+// Encode stamps an event with its place and the time.
+func (c Codec[E]) Encode(e E, seq int) (Event, error) {
+	for name, kind := range c.Kinds {
+		if reflect.TypeOf(kind) == reflect.TypeOf(e) {
+			body, err := json.Marshal(e)
+			return Event{Seq: seq, At: time.UnixMilli(time.Now().UnixMilli()), Version: c.Version, Kind: name, Body: body}, err
+		}
+	}
+	return Event{}, fmt.Errorf("the event %T has no name", e)
+}
+
+// Decode reads an event of the run or goal with this id.
+func (c Codec[E]) Decode(id string, stored Event) (e E, err error) {
+	kind, known := c.Kinds[stored.Kind]
+	if !known || stored.Version > c.Version {
+		return e, refusal.Errorf("a newer belay wrote %s (event %q, version %d); upgrade belay", id, stored.Kind, stored.Version)
+	}
+	e = reflect.New(reflect.TypeOf(kind).Elem()).Interface().(E)
+	if err := json.Unmarshal(stored.Body, e); err != nil {
+		return e, fmt.Errorf("event %d of %s: %w", stored.Seq, id, err)
+	}
+	return e, nil
+}
