@@ -62,8 +62,8 @@ func TestAReplyIsStartedWhereTheServerAllows(t *testing.T) {
 	s := setUp(t, calc(buggy), inTurn("\n    return a + b\n\nprint(add(1, 2))"), oneRung, "prefill = true\n")
 	status, _ := s.run(0)
 	s.wantChange(status, plusForMinus...)
-	if got := gjson.Get(s.wantCalls(1)[0].Body, "messages.1.content").Str; got != "```python\ndef add(a, b):" {
-		t.Errorf("the prefill is %q; it must end at the signature, with no newline", got)
+	if got := gjson.Get(s.wantCalls(1)[0].Body, "messages.1.content").Str; got != "```python\ndef add(a, b):\n    \"\"\"Corrected version.\"\"\"" {
+		t.Errorf("the prefill is %q; it must end in no newline", got)
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 // edits reads a reply in the form that was asked for, or in any other that edit knows.
 func (v *view) edits(prefill string, reply engine.Reply, hints edit.Hints) ([]edit.Edit, error) {
 	hints.Path, hints.CutOff, hints.Wanted = v.Path, reply.CutOff, v.answers
-	whole := v.resume(prefill, reply.Text)
+	whole := v.resume(v.unprime(prefill, reply.Text))
 	edits, err := edit.Parse(whole, hints)
 	if errors.Is(err, edit.ErrNoEdit) && v.declares(whole) {
 		edits, err = edit.Parse(v.fence()+"\n"+whole+"\n"+v.fence(), hints)

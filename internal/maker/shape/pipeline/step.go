@@ -126,7 +126,10 @@ func (s *step) draw(ctx context.Context, prompt string, sample int) (candidate, 
 		req.MaxOutput = min(s.view.replyTokens(), cmp.Or(s.Worker.MaxOutput, s.view.replyTokens()))
 	}
 	if s.Worker.CanPrefill() {
-		req.Prefill, req.Stop = s.view.prefill(s.failures[s.Target.String()] > 0)
+		req.Prefill, req.Stop = s.view.prefill(s.failures[s.Target.String()] > 0 && sample%wave == 1)
+		if !s.found.Passed { // or the task may be about the docstring
+			req.Prefill = s.view.prime(req.Prefill)
+		}
 	}
 	reply, err := s.Engine.Complete(ctx, key, req)
 	if err != nil {

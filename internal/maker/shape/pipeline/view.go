@@ -122,7 +122,7 @@ func (v *view) prefill(loose bool) (start string, stop []string) {
 	// A small model runs on past the function, into the file's next one or into examples. APIs take four stops.
 	stop = append(stop, "\nif __name__", "\nprint(")
 	if next := slices.IndexFunc(v.lines[v.Symbol.End:], func(line string) bool { return strings.TrimSpace(line) != "" }); next >= 0 {
-		if line := v.lines[v.Symbol.End+next]; strings.Contains(line, "(") && !slices.Contains(v.lines[v.Symbol.Start-1:v.Symbol.End], line) {
+		if line := v.lines[v.Symbol.End+next]; (strings.Contains(line, "(") || line == `"""`) && !slices.Contains(v.lines[v.Symbol.Start-1:v.Symbol.End], line) {
 			stop = append(stop, "\n\n"+line)
 		}
 	}
