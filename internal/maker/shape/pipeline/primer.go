@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 
@@ -8,7 +9,7 @@ import (
 )
 
 // Handed a Python signature, a small model spends most of its reply on a docstring, and then tends to copy the
-// faulty body. So the prefill goes on with a docstring of one line, which is taken out of the reply again.
+// faulty body. So the prefill goes on with the function's docstring or, for want of one, a line that is taken out again.
 const primerText = `"""Corrected version."""`
 
 var (
@@ -19,35 +20,45 @@ var (
 // body is the function's text after its signature, from that line's end.
 func (v *view) body() string { return "\n" + joinLines(v.lines[v.Symbol.Head:v.Symbol.End]) }
 
+// primer is a docstring to follow the signature, and the body's indentation. Both are empty where none is wanted.
+func (v *view) primer() (docstring, indent string) {
+	if v.form != formFunction || locate.Language(v.Path) != "python" {
+		return "", ""
+	}
+	found := leadingIndent.FindStringSubmatch(v.body())
+	if found == nil {
+		return "", ""
+	}
+	return cmp.Or(leadingDocstring.FindString(v.body()), "\n"+found[1]+primerText), found[1]
+}
+
 // prime extends a prefill that ends with a whole Python signature.
 func (v *view) prime(prefill string) string {
-	if v.form != formFunction || locate.Language(v.Path) != "python" || !strings.HasSuffix(prefill, ":") {
-		return prefill
-	}
-	if indent := leadingIndent.FindStringSubmatch(v.body()); indent != nil {
-		prefill += "\n" + indent[1] + primerText
+	if docstring, _ := v.primer(); strings.HasSuffix(prefill, ":") {
+		return prefill + docstring
 	}
 	return prefill
 }
 
 // unprime puts the function's own docstring, if any, in the primer's place, and the new body at the old one's indentation.
 func (v *view) unprime(prefill, rest string) (string, string) {
-	if !strings.HasSuffix(prefill, primerText) {
+	docstring, indent := v.primer()
+	signature, primed := strings.CutSuffix(prefill, docstring)
+	if !primed || docstring == "" {
 		return prefill, rest
 	}
-	cut := strings.LastIndex(prefill, "\n")
 	written := leadingIndent.FindStringSubmatch(rest)
 	if written == nil || v.declares(rest) { // the server made the model start afresh
-		return prefill[:cut], rest
+		return signature, rest
 	}
 	lines := strings.Split(rest, "\n")
 	for i, line := range lines {
 		code, inside := strings.CutPrefix(line, written[1])
 		if inside {
-			lines[i] = margin(prefill[cut+1:]) + code
+			lines[i] = indent + code
 		} else if strings.TrimSpace(line) != "" {
 			break
 		}
 	}
-	return prefill[:cut], leadingDocstring.FindString(v.body()) + strings.Join(lines, "\n")
+	return signature, leadingDocstring.FindString(v.body()) + strings.Join(lines, "\n")
 }

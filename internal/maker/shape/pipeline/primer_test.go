@@ -16,11 +16,26 @@ func TestThePrimerNeverReachesTheFileAndTheDocstringSurvivesIt(t *testing.T) {
 	} {
 		v := viewOf("m.py", c.source, c.label)
 		prefill, _ := v.prefill(false)
-		if prefill = v.prime(prefill); !strings.HasSuffix(prefill, primerText) {
+		if prefill = v.prime(prefill); strings.HasSuffix(prefill, primerText) == strings.Contains(prefill, "One.") || strings.Contains(c.source, "One.") != strings.Contains(prefill, "One.") {
 			t.Errorf("%s: the prefill is %q", name, prefill)
 		}
 		if got, err := v.after(prefill, c.reply); err != nil || got != strings.Replace(c.source, "1", "2", 1) {
 			t.Errorf("%s: %v\n%s", name, err, got)
+		}
+	}
+}
+
+func TestAReplyStopsAtTheNextDefinitionHoweverItIsCopied(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ path, source, label, want string }{
+		{"m.py", "def f():\n    return 1\n\n\ndef g(a: int) -> int:\n    return a\n", "f", "\n\ndef g("},
+		{"m.py", "def f():\n    return 1\n\n\n\"\"\"\nNotes\n\"\"\"\n", "f", "\n\n\"\"\"\n"},
+		{"m.go", "package m\n\nfunc f() {\n\tg()\n}\n\nfunc (t T) g(a int) {\n}\n", "f", "\n\nfunc (t T) g("},
+		{"m.py", "def f():\n    return 1\n\n\nLIMIT = 3\n", "f", "\nprint("},
+	} {
+		v := viewOf(c.path, c.source, c.label)
+		if _, stop := v.prefill(false); stop[len(stop)-1] != c.want {
+			t.Errorf("the stops of %q are %q, want %q last", c.source, stop, c.want)
 		}
 	}
 }

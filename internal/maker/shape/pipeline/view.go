@@ -2,7 +2,7 @@ package pipeline
 
 import (
 	"path"
-	"slices"
+	"regexp"
 	"strings"
 
 	"github.com/belay/belay/internal/maker/locate"
@@ -107,6 +107,9 @@ func (v *view) replyTokens() int {
 	return newCode
 }
 
+// opening is as much of a definition's first line as a model can be trusted to copy exactly, or the start of a long string.
+var opening = regexp.MustCompile(`^(?:.*?\w\(|"""\n)`)
+
 // prefill starts the reply, and gives the words that end it. It never ends in
 // a newline: a newline and the indentation after it are one token, and a model
 // that is handed the first half leaves the body unindented. A loose prefill
@@ -121,10 +124,9 @@ func (v *view) prefill(loose bool) (start string, stop []string) {
 	}
 	// A small model runs on past the function, into the file's next one or into examples. APIs take four stops.
 	stop = append(stop, "\nif __name__", "\nprint(")
-	if next := slices.IndexFunc(v.lines[v.Symbol.End:], func(line string) bool { return strings.TrimSpace(line) != "" }); next >= 0 {
-		if line := v.lines[v.Symbol.End+next]; (strings.Contains(line, "(") || line == `"""`) && !slices.Contains(v.lines[v.Symbol.Start-1:v.Symbol.End], line) {
-			stop = append(stop, "\n\n"+line)
-		}
+	next := opening.FindString(strings.TrimLeft(joinLines(v.lines[v.Symbol.End:]), "\n"))
+	if next != "" && !strings.Contains("\n"+joinLines(v.lines[v.Symbol.Start-1:v.Symbol.End]), "\n"+next) {
+		stop = append(stop, "\n\n"+next)
 	}
 	signature := strings.TrimRight(joinLines(v.lines[v.Symbol.Start-1:v.Symbol.Head]), " \t\n")
 	oneLine := v.Symbol.Head == v.Symbol.End
