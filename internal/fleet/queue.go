@@ -122,7 +122,7 @@ func Continue(ctx context.Context, st *run.Store, j Job) (queued bool, err error
 	defer disconnect(q)
 	// The ticket comes first: a run that is marked as queued always has one.
 	t := s.ticket()
-	_, err = dbos.RegisterQueue(q, t.queue, dbos.WithWorkerConcurrency(1), dbos.WithPriorityEnabled(), dbos.WithQueueBasePollingInterval(pollQueue))
+	_, err = dbos.RegisterQueue(q, t.queue, dbos.WithWorkerConcurrency(1), dbos.WithQueueBasePollingInterval(pollQueue))
 	if err == nil {
 		err = t.issue(q, 0)
 	}

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/host/blob"
-	"github.com/belay/belay/internal/host/ledger"
 	"github.com/belay/belay/internal/host/config"
+	"github.com/belay/belay/internal/host/ledger"
 	"github.com/belay/belay/internal/host/workspace"
 	"github.com/belay/belay/internal/run"
 )

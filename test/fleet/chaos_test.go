@@ -39,7 +39,9 @@ func TestNoRunIsLostOrVerifiedTwiceUnderKillsAndADatabaseCrash(t *testing.T) {
 		machines[n] = db.machine(nil, config)
 		workers[n] = machines[n].Start("worker")
 	}
-	ended := func() int { return int(db.number("SELECT count(*) FROM runs WHERE status NOT IN ('running', 'queued')")) }
+	ended := func() int {
+		return int(db.number("SELECT count(*) FROM runs WHERE status NOT IN ('running', 'queued')"))
+	}
 	kills, crashed := 0, false
 	for done := 0; done < runs; {
 		// Kills follow progress and not the clock, so that a slow machine sees as many.

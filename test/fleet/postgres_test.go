@@ -79,9 +79,9 @@ func (p *postgres) stop() {
 	_ = p.server.Wait()
 }
 
-func (p *postgres) number(query string, args ...any) (n float64) {
+func (p *postgres) number(query string) (n float64) {
 	p.t.Helper()
-	if err := p.db.QueryRow(query, args...).Scan(&n); err != nil {
+	if err := p.db.QueryRow(query).Scan(&n); err != nil {
 		p.t.Fatal(fmt.Errorf("%s: %w", query, err))
 	}
 	return n

@@ -23,7 +23,7 @@ func (u *User) Start(args ...string) *Process {
 	u.T.Helper()
 	p := &Process{Cmd: u.Command(Binary(u.T), args...), t: u.T}
 	p.Stdout, p.Stderr = &p.stdout, &p.stderr
-	if err := p.Cmd.Start(); err != nil {
+	if err := p.Start(); err != nil {
 		u.T.Fatal(err)
 	}
 	u.T.Cleanup(func() { _ = p.Process.Kill() })

@@ -54,7 +54,9 @@ func TestEvolveWritesACandidateThatBenchCanCompareAndAdoptsNothing(t *testing.T)
 	u := rig.NewUser(t, rig.Words())
 	home := filepath.Join(u.Home, "state")
 	u.Env = append(u.Env, "BELAY_HOME="+home)
-	model := rig.NewModel(t, func(rig.Call) rig.Answer { return rig.Answer{Text: "Work hangs on a lock.\n\nTake locks in one order."} })
+	model := rig.NewModel(t, func(rig.Call) rig.Answer {
+		return rig.Answer{Text: "Work hangs on a lock.\n\nTake locks in one order."}
+	})
 	u.Configure(model.Engine("writer", "deep"))
 	u.Belay("bench", "evolve").Want(2, "no experiment yet")
 	planted(t, u, home)

@@ -100,7 +100,7 @@ func TestAQueuedRunWaitsForAWorkerAndItsAnswerQueuesItAgain(t *testing.T) {
 	b.click("#head button", "Stop")
 	b.click("#confirm button", "Stop it")
 	b.sees("#head", "cancelled")
-	if got := status(u, "last"); len(got.Attempts) != 1 {
+	if got := lastStatus(u); len(got.Attempts) != 1 {
 		t.Errorf("the page ran what was a worker's to run: %+v", got)
 	}
 }

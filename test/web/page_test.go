@@ -56,8 +56,8 @@ func TestClosingTheUILeavesItsRunResumable(t *testing.T) {
 	first.want(200, `"status":"running"`, "POST /api/gates/"+parked.Gate.ID+`/answer {"budget_usd": 2}`)
 	rig.Eventually(t, "the model is called", func() bool { return len(model.Calls()) > 0 })
 	first.want(400, "running", "POST /api/gates/"+parked.Gate.ID+`/answer {"budget_usd": 3}`)
-	if said := first.stop(); !strings.Contains(said, "belay resume "+parked.ID) || status(u, "last").Status != "interrupted" {
-		t.Fatalf("the run is %s, and the terminal says: %s", status(u, "last").Status, said)
+	if said := first.stop(); !strings.Contains(said, "belay resume "+parked.ID) || lastStatus(u).Status != "interrupted" {
+		t.Fatalf("the run is %s, and the terminal says: %s", lastStatus(u).Status, said)
 	}
 
 	letGo()
@@ -121,7 +121,7 @@ func TestKeysMoveThroughRunsAndStoppingAsksFirst(t *testing.T) {
 	b.click(".gate button", "Stop")
 	b.click("#confirm button", "Keep it")
 	b.until(shown("#confirm") + ".length === 0")
-	if got := status(u, "last").Status; got != "parked" {
+	if got := lastStatus(u).Status; got != "parked" {
 		t.Fatalf("a run that was to be kept is %s", got)
 	}
 	b.click(".gate button", "Stop")

@@ -103,9 +103,9 @@ func TestAClimbShowsItsLadderEvidencePatchAndSpend(t *testing.T) {
 func fillList(t *testing.T, u *rig.User) {
 	model, _ := heldModel(t)
 	const fix = `sed -i 's/\[country\]/[country.upper()]/' shipping.py`
-	other := func(task, engines string, flags ...string) *rig.Process {
+	other := func(task, engines string) *rig.Process {
 		rig.Files{"other.toml": engines}.Write(t, u.Home)
-		return u.Start(append([]string{"run", task, "--config", filepath.Join(u.Home, "other.toml")}, flags...)...)
+		return u.Start("run", task, "--config", filepath.Join(u.Home, "other.toml"))
 	}
 	other("Look up rates for lower-case codes", rig.Agent("agent", fix)).End(nil).Want(0)
 	other("Make the shipping tests pass", "ladder = [{engine = 'local'}, {engine = 'agent'}]\n"+rig.Agent("local", "echo >> shipping.py")+rig.Agent("agent", fix)).End(nil).Want(0)

@@ -83,8 +83,8 @@ func words(t *testing.T, config string) *rig.User {
 	return u
 }
 
-func status(u *rig.User, id string) rig.Status {
-	return u.Belay("status", id, "--json").Want(0).Status()
+func lastStatus(u *rig.User) rig.Status {
+	return u.Belay("status", "last", "--json").Want(0).Status()
 }
 
 func TestOnlyTheLinksHolderOnThisOriginGetsIn(t *testing.T) {
@@ -105,7 +105,7 @@ func TestOnlyTheLinksHolderOnThisOriginGetsIn(t *testing.T) {
 	s.want(401, "token", "GET /view/list?token="+s.Token, "Authorization: ")
 	s.want(403, "", "OPTIONS /view/list", "Origin: http://other.invalid")
 	s.want(403, "", "GET /", "Host: rebound.invalid")
-	if got := status(u, "last").Status; got != "parked" {
+	if got := lastStatus(u).Status; got != "parked" {
 		t.Fatalf("a refused request left the run %s", got)
 	}
 	if h := s.want(200, "<title>belay", "GET /", "Authorization: "); h.Get("Set-Cookie") != "" || !strings.Contains(h.Get("Content-Security-Policy"), "frame-ancestors 'none'") {
@@ -135,7 +135,7 @@ func TestBadRequestsNameTheirCauseAndChangeNothing(t *testing.T) {
 	for _, view := range []string{"GET /view/runs/last", "GET /view/list"} {
 		s.want(304, "", view, "If-None-Match: "+s.want(200, parked.ID, view).Get("ETag"))
 	}
-	if got := status(u, "last"); got.Gate == nil || got.Gate.ID != parked.Gate.ID {
+	if got := lastStatus(u); got.Gate == nil || got.Gate.ID != parked.Gate.ID {
 		t.Errorf("%+v", got)
 	}
 	u.Belay("ui", "--port", s.Origin[strings.LastIndex(s.Origin, ":")+1:]).Want(2, "choose another --port")
