@@ -111,7 +111,11 @@ func (ch *chooser) choose() (scored, bool) {
 		return scored{}, false
 	}
 	return ch.prune(slices.MinFunc(fit, ch.compare), func(from, to scored) bool {
-		return ch.meets(to) && (!ch.goal.limited() || solvesAsMuch(from, to))
+		if ch.goal.limited() {
+			return ch.meets(to) && solvesAsMuch(from, to)
+		}
+		// Shrinkage alone does not keep a rung that solves none of the tasks that reach it.
+		return ch.meets(to) || solvesAsMuch(from, to) && order(to.lost, from.lost) <= 0
 	}), true
 }
 

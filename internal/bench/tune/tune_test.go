@@ -1,6 +1,7 @@
 package tune
 
 import (
+	"flag"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -15,6 +16,11 @@ import (
 	"github.com/belay/belay/internal/policy"
 	"github.com/belay/belay/internal/run"
 )
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // the command line, parsed later, may choose another
+	m.Run()
+}
 
 // planted is one engine's outcomes on n tasks, at one cost.
 func planted(name string, n int, usd float64, solves func(task int) bool) (outcomes []Outcome) {

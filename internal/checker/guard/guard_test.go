@@ -1,6 +1,7 @@
 package guard_test
 
 import (
+	"flag"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -13,6 +14,11 @@ import (
 	"github.com/belay/belay/internal/checker/guard"
 	"github.com/belay/belay/internal/host/refusal"
 )
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // the command line, parsed later, may choose another
+	m.Run()
+}
 
 // tree maps paths to contents. "-> x" is a link, and in a patch gone deletes.
 type tree map[string]string

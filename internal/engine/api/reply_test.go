@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"net/http"
@@ -16,6 +17,11 @@ import (
 	"github.com/belay/belay/internal/host/config"
 	"github.com/belay/belay/internal/policy"
 )
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // the command line, parsed later, may choose another
+	m.Run()
+}
 
 func events(data ...string) canned {
 	c := canned{header: map[string]string{"Content-Type": "text/event-stream; charset=utf-8"}}

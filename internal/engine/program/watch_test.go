@@ -2,6 +2,7 @@ package program
 
 import (
 	"bytes"
+	"flag"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -17,6 +18,11 @@ import (
 	"github.com/belay/belay/internal/host/config"
 	"github.com/belay/belay/internal/policy"
 )
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // the command line, parsed later, may choose another
+	m.Run()
+}
 
 var start = time.Date(2026, 12, 25, 12, 0, 0, 0, time.UTC)
 

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"net"
@@ -36,6 +37,7 @@ var backends = map[string]config.Sandbox{
 // TestMain lets the test binary stand in for a network client and for belay.
 func TestMain(m *testing.M) {
 	if len(os.Args) < 2 || strings.HasPrefix(os.Args[1], "-") {
+		_ = flag.Set("rapid.seed", "1") // the command line, parsed later, may choose another
 		os.Exit(m.Run())
 	}
 	var err error

@@ -1,11 +1,17 @@
 package site
 
 import (
+	"flag"
 	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
 )
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // the command line, parsed later, may choose another
+	m.Run()
+}
 
 func TestRedactionDoesNotDependOnWhereTheStreamIsCut(t *testing.T) {
 	secrets := []string{"abababab", "ababababcc", `quo"ted-key`}

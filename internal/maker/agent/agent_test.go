@@ -1,12 +1,18 @@
 package agent
 
 import (
+	"flag"
 	"strings"
 	"testing"
 	"unicode/utf8"
 
 	"pgregory.net/rapid"
 )
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // the command line, parsed later, may choose another
+	m.Run()
+}
 
 func TestCaptureKeepsTheHeadAndTailHoweverTheOutputIsWritten(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {

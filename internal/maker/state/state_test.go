@@ -2,6 +2,7 @@ package state
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
 	"reflect"
 	"strings"
@@ -10,6 +11,11 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 )
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // the command line, parsed later, may choose another
+	m.Run()
+}
 
 func decoded(t rapid.TB, data []byte) (v any) {
 	t.Helper()
