@@ -75,6 +75,9 @@ func outlineGo(name string, source []byte) (symbols []Symbol, parsed bool) {
 	}
 	set := gotoken.NewFileSet()
 	file, err := parser.ParseFile(set, name, source, parser.SkipObjectResolution)
+	if err != nil { // a model's reply is often declarations with no package clause
+		file, err = parser.ParseFile(set, name, "package p;"+strings.TrimPrefix(string(source), "\uFEFF"), parser.SkipObjectResolution)
+	}
 	if err != nil {
 		return nil, false
 	}
@@ -155,6 +158,8 @@ var forms = sync.OnceValue(func() map[string][]form {
 
 var keywords = []string{"if", "for", "while", "switch", "catch", "return", "function", "with", "synchronized", "try", "else", "do", "sizeof", "defined"}
 
+var goReceiver = regexp.MustCompile(`^func\s*\([^)\[]*?([\pL\pN_]+)\s*[)\[]`)
+
 func outlineMasked(lang string, masked, lines []string) (symbols []Symbol) {
 	var open []Symbol
 	for i, line := range masked {
@@ -174,6 +179,9 @@ func outlineMasked(lang string, masked, lines []string) (symbols []Symbol) {
 		}
 		if s, ok := declared(lang, masked, i, lines[i], parent); ok {
 			s.Parent, s.Depth = parent.Name, len(open)
+			if receiver := goReceiver.FindStringSubmatch(code); receiver != nil && lang == "go" {
+				s.Parent = receiver[1]
+			}
 			symbols, open = append(symbols, s), append(open, s)
 		}
 	}

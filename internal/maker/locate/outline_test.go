@@ -101,6 +101,8 @@ name(struct point *p)
 struct point *origin(void) { return 0; }
 `, "point:3-5 name():7-11 origin():12-12"},
 	{"notes.txt", "def f():\n", ""},
+	{"part.go", "const c = 1\n\nfunc (b *buf) string() string {\n}\n", "c:1-1 buf.string():3-4"},
+	{"methods.go", "func (T) A() {\n\tif {\n}\n\nfunc (t *T[K, V]) B() {\n}\n", "T.A():1-3 T.B():5-6"},
 }
 
 func sketch(symbols []Symbol) string {

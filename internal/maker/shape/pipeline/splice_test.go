@@ -41,6 +41,14 @@ const (
 	lone    = "def f():\n    return 1\n\n\n\"\"\"\nAbout f.\n\"\"\"\n"
 )
 
+const (
+	goMethods   = "package p\n\nfunc (a A) F() int {\n\treturn 1\n}\n\nfunc (b *B) F() int {\n\treturn 1\n}\n"
+	rustMethods = "impl A {\n    fn f(&self) -> u8 {\n        1\n    }\n}\n\nimpl B {\n    fn f(&self) -> u8 {\n        1\n    }\n}\n"
+	jsMethods   = "class A {\n  f() {\n    return 1\n  }\n}\n\nclass B {\n  f() {\n    return 1\n  }\n}\n"
+	javaMethods = "class B {\n  int g() {\n    return 1;\n  }\n\n  int f() {\n    return 1;\n  }\n}\n"
+	cppMethods  = "int B::g() {\n  return 1;\n}\n\nint B::f() {\n  return 1;\n}\n"
+)
+
 // lastSwap replaces the last old in s.
 func lastSwap(s, old, with string) string {
 	i := strings.LastIndex(s, old)
@@ -67,6 +75,11 @@ func TestAFunctionIsPutInItsPlaceHoweverItComes(t *testing.T) {
 		"Go, spaces for tabs":     {"m.go", goFile, "F", fenced("func F() int {\n    return 2\n}\n"), lastSwap(goFile, "1", "2")},
 		"Go, as a program":        {"m.go", goFile, "F", fenced("package main\n\nfunc F() int {\n\treturn 2\n}\n\nfunc main() {\n\tF()\n}\n"), lastSwap(goFile, "1", "2")},
 		"Go, with an import":      {"m.go", goFile, "F", fenced("import (\n\t\"io\"\n\t\"os\"\n)\n\nfunc F() int {\n\treturn io.N\n}\n"), strings.Replace(lastSwap(goFile, "1", "io.N"), "\t\"os\"", "\t\"io\"\n\t\"os\"", 1)},
+		"a Go method":             {"m.go", goMethods, "B.F", fenced("func (b *B) F() int {\n\treturn 2\n}\n"), lastSwap(goMethods, "1", "2")},
+		"a Rust method":           {"m.rs", rustMethods, "B.f", fenced("fn f(&self) -> u8 {\n    2\n}\n"), lastSwap(rustMethods, "1", "2")},
+		"a JavaScript method":     {"m.js", jsMethods, "B.f", fenced("f() {\n  return 2\n}\n"), lastSwap(jsMethods, "1", "2")},
+		"a Java method":           {"B.java", javaMethods, "B.f", fenced("int f() {\n  return 2;\n}\n"), lastSwap(javaMethods, "1", "2")},
+		"a C++ method":            {"m.cc", cppMethods, "f", fenced("int B::f() {\n  return 2;\n}\n"), lastSwap(cppMethods, "1", "2")},
 		"Latin-1 stays":           {"m.py", "# caf\xe9\n\n" + lone, "f", fenced("def f():\n    return 2\n"), "# caf\xe9\n\n" + lastSwap(lone, "1", "2")},
 		"a missing method":        {"A.java", "class A {\n    void f() {}\n}\n", "g", fenced("void g() {}\n"), "class A {\n    void f() {}\n\n    void g() {}\n}\n"},
 	} {
