@@ -3,10 +3,12 @@ package run
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"sync"
+	"time"
 
 	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/host/ledger"
@@ -41,9 +43,11 @@ func (r *Run) claim(scope, engine string, capUSD float64) ledger.Claim {
 // metered engine. A call waits for those in flight sooner than shrink for them.
 func (m *meter) reserve(ctx context.Context, size func(left float64) (ledger.Hold, bool)) (string, error) {
 	claim := m.run.claim(m.scope, m.worker.Name, m.capUSD)
+	claim.ID = rand.Text()
+	var queued time.Time
 	for {
 		id, err := m.run.store.Ledger.Reserve(ctx, claim, func(f ledger.Funds) (ledger.Hold, error) {
-			if m.worker.Concurrency > 0 && f.InFlight >= m.worker.Concurrency {
+			if m.worker.Concurrency > 0 && f.InFlight+f.Ahead >= m.worker.Concurrency {
 				return ledger.Hold{}, errBusy
 			}
 			if m.worker.Billing != policy.Metered {
@@ -58,13 +62,30 @@ func (m *meter) reserve(ctx context.Context, size func(left float64) (ledger.Hol
 			}
 			return hold, nil
 		})
-		if !errors.Is(err, errBusy) {
-			return id, err
+		if errors.Is(err, errBusy) {
+			if err = m.awaitTurn(ctx, claim, &queued); err == nil {
+				continue
+			}
 		}
-		if err := sleep(ctx, pollEvery/2); err != nil {
-			return "", err
+		if err != nil && !queued.IsZero() {
+			briefly, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+			_ = m.run.store.Ledger.StopWaiting(briefly, claim) // or the place ends with its lease
+			cancel()
+		}
+		return id, err
+	}
+}
+
+// awaitTurn pauses, and keeps a place in the engine's line. Without one, a run
+// that makes call after call would hold the engine until it ended.
+func (m *meter) awaitTurn(ctx context.Context, claim ledger.Claim, queued *time.Time) error {
+	if m.worker.Concurrency > 0 && time.Since(*queued) > ledger.Lease/4 {
+		*queued = time.Now()
+		if err := m.run.store.Ledger.Wait(ctx, claim); err != nil {
+			return err
 		}
 	}
+	return sleep(ctx, pollEvery/2)
 }
 
 // promptSizes bounds the tokens of a prompt before it is sent. A token is at

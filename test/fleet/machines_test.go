@@ -119,6 +119,22 @@ func TestAnEnginesConcurrencyAndTheDailyBudgetHoldAcrossMachines(t *testing.T) {
 	author.Belay("gates").Want(0, "daily_budget")
 }
 
+func TestARunThatWaitsForAnEngineGoesBeforeTheHoldersNextCall(t *testing.T) {
+	t.Parallel()
+	model, release := stalling(t, 1)
+	db, config := newPostgres(t), model.Engine("api", "deep")+"concurrency = 1\n"
+	holder := db.machine(rig.Words(), config).Start("run", "the holder's task")
+	rig.Eventually(t, "the engine is taken", func() bool { return len(model.Calls()) == 1 })
+	waiter := db.machine(rig.Words(), config).Start("run", "the waiting task")
+	rig.Eventually(t, "the other run waits", func() bool { return db.number("SELECT count(*) FROM waiting") == 1 })
+	release()
+	holder.End(nil).Want(0)
+	waiter.End(nil).Want(0)
+	if second := model.Calls()[1].Body; !strings.Contains(second, "the waiting task") {
+		t.Errorf("the second call was %s", second)
+	}
+}
+
 func TestACircuitThatOneMachineOpensHoldsOnAnother(t *testing.T) {
 	t.Parallel()
 	model := rig.NewModel(t, func(rig.Call) rig.Answer {

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"database/sql"
@@ -21,6 +22,8 @@ const (
 
 // Claim describes a call that is about to be made.
 type Claim struct {
+	// ID names the call. It is needed only to wait in line.
+	ID string
 	// Account is whose budget pays, and Scope the part of the run, such as an attempt, that makes the call.
 	Run, Account, Scope, Engine string
 	// Limits holds the dollars of each bound that applies.
@@ -32,8 +35,8 @@ type Funds struct {
 	// Left is free now. Unheld would be free if the calls in flight came to nothing; Tightest is the bound that sets it.
 	Left, Unheld float64
 	Tightest     Bound
-	// InFlight counts the engine's calls in flight, over all runs.
-	InFlight int
+	// InFlight counts the engine's calls in flight, over all runs, and Ahead those that wait for it before this one.
+	InFlight, Ahead int
 }
 
 // Hold is the size of a reservation, and what it is charged if its owner dies.
@@ -87,13 +90,16 @@ func (l *Ledger) funds(ctx context.Context, db rowQuerier, c Claim) (Funds, erro
 		}
 	}
 	err := db.QueryRowContext(ctx, `SELECT COUNT(*) FROM spend WHERE `+l.live()+` AND engine = $1`, c.Engine).Scan(&f.InFlight)
+	if err == nil {
+		f.Ahead, err = l.ahead(ctx, db, c)
+	}
 	return f, err
 }
 
 // Reserve shows the funds to size and holds what it returns, atomically across
 // processes. An error from size reserves nothing. Settling the returned id ends the hold.
 func (l *Ledger) Reserve(ctx context.Context, c Claim, size func(Funds) (Hold, error)) (string, error) {
-	id := rand.Text()
+	id := cmp.Or(c.ID, rand.Text())
 	return id, l.writeAlone(ctx, func(tx *sql.Tx) error {
 		if err := tx.QueryRowContext(ctx, `SELECT 1 FROM spend WHERE id = $1`, id).Scan(new(int)); !errors.Is(err, sql.ErrNoRows) {
 			return err // an earlier try went through
@@ -104,6 +110,9 @@ func (l *Ledger) Reserve(ctx context.Context, c Claim, size func(Funds) (Hold, e
 		}
 		hold, err := size(f)
 		if err != nil {
+			return err
+		}
+		if _, err := tx.ExecContext(ctx, `DELETE FROM waiting WHERE id = $1 OR NOT `+l.live(), id); err != nil {
 			return err
 		}
 		_, err = tx.ExecContext(ctx, `INSERT INTO spend (id, run, account, scope, engine, at, reserved, charged, lease)
