@@ -9,7 +9,7 @@ if ! command -v goreleaser >/dev/null; then
 		echo "building packages needs GoReleaser 2; install it from https://goreleaser.com/install/" >&2
 		exit 1
 	fi
-	micromamba create -y -q -p "$PWD/.cache/goreleaser" -c conda-forge goreleaser=2
+	micromamba create -y -q -p "$PWD/.cache/goreleaser" --override-channels -c conda-forge goreleaser=2
 fi
 
 narrow=
