@@ -105,7 +105,7 @@ func (a *app) runIDs(ctx context.Context, command string) (words []string) {
 	if err != nil {
 		return nil
 	}
-	filter := ledger.Filter{Except: string(run.Refused), Limit: offeredRuns}
+	filter := ledger.Filter{Listed: true, Limit: offeredRuns}
 	filter.Status = string(map[string]run.Status{"answer": run.Parked, "revise": run.Verified}[command])
 	runs, _ := st.List(ctx, filter)
 	for i, r := range outermost(runs) {

@@ -44,7 +44,7 @@ func (a *app) listRuns(ctx context.Context, st *run.Store, limit int) error {
 	if limit < 1 {
 		return refusal.Errorf("--limit is %d; give 1 or more", limit)
 	}
-	runs, err := st.List(ctx, ledger.Filter{Except: string(run.Refused), Limit: limit})
+	runs, err := st.List(ctx, ledger.Filter{Listed: true, Limit: limit})
 	if err != nil {
 		return err
 	}

@@ -39,7 +39,7 @@ func (s *server) load(ctx context.Context, id string) (*run.State, error) {
 
 // own returns the agent's runs, newest first: all of today's, and older ones up to so many in all.
 func (s *server) own(ctx context.Context, most int) ([]*run.State, error) {
-	all, err := s.store.List(ctx, ledger.Filter{Except: string(run.Refused), Limit: searched})
+	all, err := s.store.List(ctx, ledger.Filter{Listed: true, Limit: searched})
 	if err != nil {
 		return nil, err
 	}

@@ -35,7 +35,7 @@ func (s *Server) list(r *http.Request) (part, error) {
 	if err != nil {
 		return part{}, err
 	}
-	newest, err := s.Store.List(r.Context(), ledger.Filter{Except: string(run.Refused), Limit: limit + 1})
+	newest, err := s.Store.List(r.Context(), ledger.Filter{Listed: true, Limit: limit + 1})
 	if err != nil {
 		return part{}, err
 	}

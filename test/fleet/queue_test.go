@@ -171,3 +171,19 @@ func TestAWorkerEndsOnTimeAndRefusesBadInput(t *testing.T) {
 		t.Error(result)
 	}
 }
+
+func TestARunThatAWorkerRefusesStaysInTheList(t *testing.T) {
+	t.Parallel()
+	config := rig.Agent("agent", fix)
+	alone := rig.NewUser(t, rig.Words())
+	alone.Configure(config)
+	for _, u := range []*rig.User{alone, newPostgres(t).machine(rig.Words(), config)} {
+		id := enqueue(u, "left for the night", "--verify", "true")
+		u.Belay("worker", "--until", "idle").Want(0)
+		u.Belay("run", "refused at once", "--verify", "true").Want(2)
+		if list := u.Belay("status").Want(0, id, "refused").Stdout; strings.Contains(list, "at once") {
+			t.Error(list)
+		}
+		u.Belay("status", "last").Want(0, id)
+	}
+}

@@ -88,18 +88,22 @@ func (l *Ledger) Events(ctx context.Context, run string, after int) ([]Event, er
 	}, `SELECT seq, at, version, kind, body FROM events WHERE run = $1 AND seq > $2 ORDER BY seq`, run, after)
 }
 
-// Filter selects runs: those with Status, if given, and those without Except.
+// Filter selects runs: those with Status, if given, or else those that are Listed.
 type Filter struct {
-	Status, Except string
-	Limit          int
+	Status string
+	Listed bool
+	Limit  int
 }
+
+// listed leaves out a run that was refused to its user's face. One that a worker refused later is news.
+const listed = `(status <> 'refused' OR EXISTS (SELECT 1 FROM events WHERE run = runs.id AND kind IN ('enqueued', 'goal.enqueued')))`
 
 // Summaries returns the summaries of the newest runs that match, newest first.
 func (l *Ledger) Summaries(ctx context.Context, f Filter) ([]string, error) {
 	if f.Status != "" {
 		return query(ctx, l, scanString, `SELECT summary FROM runs WHERE status = $1 ORDER BY created DESC LIMIT $2`, f.Status, f.Limit)
 	}
-	return query(ctx, l, scanString, `SELECT summary FROM runs WHERE status <> $1 ORDER BY created DESC LIMIT $2`, f.Except, f.Limit)
+	return query(ctx, l, scanString, `SELECT summary FROM runs WHERE NOT $1 OR `+listed+` ORDER BY created DESC LIMIT $2`, f.Listed, f.Limit)
 }
 
 // Resolve turns the start of a run's id, in any letter case, into the id. "last" is the newest run.
@@ -107,7 +111,7 @@ func (l *Ledger) Resolve(ctx context.Context, prefix string) (string, error) {
 	start := strings.ToLower(strings.ToValidUTF8(prefix, "?"))
 	statement, args := `SELECT id FROM runs WHERE id >= $1 ORDER BY id LIMIT 2`, []any{start}
 	if strings.EqualFold(prefix, "last") {
-		statement, args, start = `SELECT id FROM runs WHERE status <> 'refused' ORDER BY created DESC LIMIT 1`, nil, ""
+		statement, args, start = `SELECT id FROM runs WHERE `+listed+` ORDER BY created DESC LIMIT 1`, nil, ""
 	}
 	ids, err := query(ctx, l, scanString, statement, args...)
 	ids = slices.DeleteFunc(ids, func(id string) bool { return !strings.HasPrefix(id, start) })
