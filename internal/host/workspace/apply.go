@@ -43,7 +43,7 @@ func quoteSome(paths []string) string {
 }
 
 // Apply makes the change from base to tree in the checkout's files, and reports
-// whether they had moved from base. A conflict is a refusal that changes
+// whether they had moved to some other tree. A conflict is a refusal that changes
 // nothing. Applying again is harmless, and finishes what a crash cut short.
 func (r *Repo) Apply(ctx context.Context, base, tree Tree) (merged bool, err error) {
 	now, deltas, err := r.rebase(ctx, base, tree)
@@ -66,7 +66,7 @@ func (r *Repo) Apply(ctx context.Context, base, tree Tree) (merged bool, err err
 			return false, refusal.Errorf("cannot apply the patch to %q: %w; nothing was changed. Mend that, and apply again", d.path, err)
 		}
 	}
-	return now != base, a.commit()
+	return now != base && now != tree, a.commit()
 }
 
 // application is one Apply in progress.

@@ -47,6 +47,17 @@ func TestApplyMergesWithAMovedCheckoutAndLeavesGitAlone(t *testing.T) {
 	f.equal(git, contents(f.GitDir))
 }
 
+func TestApplyingTwiceIsNoMerge(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, project)
+	base := f.snapshot()
+	tree := f.work(base, "put new/f x")
+	for range 2 {
+		f.equal(false, must(f.Apply(t.Context(), base, tree)))
+		f.equal(tree, f.snapshot())
+	}
+}
+
 func TestApplyRefusesWithoutChangingAnything(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ moved, phrase string }{
