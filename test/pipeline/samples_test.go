@@ -33,10 +33,21 @@ func TestEchoesAndDuplicatesAreDroppedAndTheSmallestFixWins(t *testing.T) {
 	s.wantChange(status, plusForMinus...)
 	wantIn(t, log, "sample 1: undone: still 1 red", "sample 2: dropped: it changes nothing", "sample 3: dropped: the same as", "sample 4: undone: calc.py", "sample 6: passes")
 	calls := s.wantCalls(6)
-	if promptOf(calls[1]) != promptOf(calls[0]) || !strings.HasPrefix(promptOf(calls[5]), promptOf(calls[0])) || strings.Contains(log, "sample 5") {
-		t.Errorf("want one shared prefix, and the larger fix never tested: %v\n%s", calls, log)
+	if promptOf(calls[1]) != promptOf(calls[0]) || strings.Contains(log, "sample 5") {
+		t.Errorf("want one shared prompt, and the larger fix never tested: %v\n%s", calls, log)
 	}
 	wantIn(t, promptOf(calls[5]), "An earlier reply was refused: calc.py")
+}
+
+func TestAModelThatCopiesTheFaultIsNotShownItAgain(t *testing.T) {
+	s := setUp(t, calc(buggy), byRequest("a - b", fenced(buggy), "def add(a, b):", fenced(fixed)), oneRung, "")
+	status, log := s.run(0)
+	s.wantChange(status, plusForMinus...)
+	wantIn(t, log, "sample 1: dropped: it changes nothing", "sample 2: passes")
+	calls := s.wantCalls(4)
+	if gjson.Get(calls[1].Body, "temperature").Raw != "0" || gjson.Get(calls[2].Body, "temperature").Num == 0 {
+		t.Errorf("want the new prompt's first sample greedy, and no other: %v", calls)
+	}
 }
 
 func TestPaddingIsTrimmedFromThePatch(t *testing.T) {

@@ -89,6 +89,8 @@ func (s *step) judgeAll(ctx context.Context, drawn []candidate) error {
 			s.gaveUp = c.Problem
 		case refused, malformed:
 			s.correction = c.Problem
+		case echo:
+			s.echoed = true
 		case neutral:
 			err = s.pair(ctx, c)
 		}

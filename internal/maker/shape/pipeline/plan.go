@@ -82,6 +82,9 @@ func (a *attempt) targets(places []locate.Place) (all []target) {
 		share := 0.5
 		if len(p.Spots) > 0 && p.Lacks == "" && inSymbol && !a.found.Passed {
 			file.score, share = p.Score*wholeFile, 1
+			if len(p.Spots) == 1 { // the file has no other suspect, so its one has a second turn first
+				file.score *= afterFailure
+			}
 		}
 		for _, s := range p.Spots {
 			all = append(all, target{Path: p.Path, Symbol: s.Symbol, Line: s.Line, why: p.Why, score: share * p.Score * s.Score / p.Spots[0].Score})

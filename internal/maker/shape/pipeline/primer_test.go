@@ -28,14 +28,15 @@ func TestThePrimerNeverReachesTheFileAndTheDocstringSurvivesIt(t *testing.T) {
 func TestAReplyStopsAtTheNextDefinitionHoweverItIsCopied(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ path, source, label, want string }{
-		{"m.py", "def f():\n    return 1\n\n\ndef g(a: int) -> int:\n    return a\n", "f", "\n\ndef g("},
-		{"m.py", "def f():\n    return 1\n\n\n\"\"\"\nNotes\n\"\"\"\n", "f", "\n\n\"\"\"\n"},
+		{"m.py", "def f():\n    return 1\n\ndef g(a: int) -> int:\n    return a\n", "f", "\n\ndef g("},
+		{"m.py", "def f():\n    return 1\n\n\"\"\"\nNotes\n\"\"\"\n", "f", "\n\n\"\"\"\n"},
 		{"m.go", "package m\n\nfunc f() {\n\tg()\n}\n\nfunc (t T) g(a int) {\n}\n", "f", "\n\nfunc (t T) g("},
-		{"m.py", "def f():\n    return 1\n\n\nLIMIT = 3\n", "f", "\nprint("},
+		{"m.py", "def f():\n    return 1\n\n\nLIMIT = 3\n", "f", "\n\n\n"},
+		{"m.py", "def f():\n    a = 1\n\n\n    return a\n", "f", "\n#"},
 	} {
 		v := viewOf(c.path, c.source, c.label)
-		if _, stop := v.prefill(false); stop[len(stop)-1] != c.want {
-			t.Errorf("the stops of %q are %q, want %q last", c.source, stop, c.want)
+		if _, stop := v.prefill(false); stop[1] != c.want {
+			t.Errorf("the stops of %q are %q, want %q after the fence", c.source, stop, c.want)
 		}
 	}
 }

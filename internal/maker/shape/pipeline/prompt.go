@@ -45,10 +45,11 @@ type page struct {
 	Form                         form
 	Name                         string
 	New, Partial, Agent, Passing bool
+	Hollow                       bool
 }
 
-// prompt writes the step's prompt, with each part held to its share of the room.
-func (s *step) prompt(ctx context.Context) (string, error) {
+// prompt writes the step's prompt from a sample on, with each part held to its share of the room.
+func (s *step) prompt(ctx context.Context, sample int) (string, error) {
 	source, err := s.Repo.Read(ctx, s.tree, s.Target.Path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err
@@ -69,11 +70,16 @@ func (s *step) prompt(ctx context.Context) (string, error) {
 		Correction: part(s.correction, 5, 500), Form: s.view.form, Name: cmp.Or(s.Target.Symbol.Name, s.Target.Lacks),
 		New: s.Target.New, Partial: s.view.to-s.view.from < len(s.view.lines), Agent: s.Worker.IsProgram(), Passing: s.found.Passed,
 	}
+	if hollow := s.view.hollow(); hollow != "" && s.echoed && !p.Agent && !p.Passing {
+		p.Code, p.Hollow, s.afresh = hollow, true, cmp.Or(s.afresh, sample)
+	}
 	if s.Guide != nil {
 		p.Guide = part(s.Guide.Brief(), 4, 400)
 	}
 	if !s.found.Passed {
-		p.Failure = part(s.failure(), 18, 450)
+		if !p.Hollow { // the failure is that of the body
+			p.Failure = part(s.failure(), 18, 450)
+		}
 		test, err := s.failingTest(ctx)
 		if err != nil {
 			return "", err

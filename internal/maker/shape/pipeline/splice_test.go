@@ -115,12 +115,27 @@ func TestAStartedReplyIsJoinedHoweverItEnds(t *testing.T) {
 	}
 }
 
+func TestAHollowFunctionKeepsAllButItsBody(t *testing.T) {
+	for _, c := range []struct{ path, source, label, want string }{
+		{"m.py", lone, "f", "def f():\n\n\n\"\"\"\nAbout f.\n\"\"\""},
+		{"m.py", "def f(\n    a,\n):\n    \"\"\"One.\"\"\"\n    return 1\n", "f", "def f(\n    a,\n):\n    \"\"\"One.\"\"\""},
+		{"m.go", goFile, "F", strings.TrimSpace(strings.Replace(goFile, "\treturn 1\n", "", 1))},
+		{"m.go", goFile, "G", ""},
+		{"m.py", "def f():\n" + strings.Repeat("    g()\n", 200), "f", ""},
+	} {
+		v := viewOf(c.path, c.source, c.label)
+		if got := v.hollow(); got != c.want {
+			t.Errorf("%s is shown as %q, want %q", c.label, got, c.want)
+		}
+	}
+}
+
 // SmolLM2-1.7B does each of these after the function that it was asked for.
 func TestAModelThatRunsOnIsStopped(t *testing.T) {
 	source := "def f():\n    return 1\n\n\ndef g(x):\n    return x\n"
 	v := viewOf("m.py", source, "f")
 	prefill, stops := v.prefill(false)
-	for _, more := range []string{"\n\n\ndef g(x):\n    return", "\n\nif __name__ == '__main__':\n    f(", "\n\n# Test\nprint(f("} {
+	for _, more := range []string{"\n\n\ndef g(x):\n    return", "\n\nif __name__ == '__main__':\n    f(", "\n\n# Test\nprint(f(", "\n\n\nimport unittest\nclass"} {
 		rest := "\n    return 2" + more
 		for _, stop := range stops {
 			rest, _, _ = strings.Cut(rest, stop)

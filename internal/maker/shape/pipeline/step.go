@@ -29,6 +29,10 @@ type step struct {
 	correction string
 	gaveUp     string
 	paired     bool
+	// echoed says that the worker has copied the faulty code. It is then not shown that code again.
+	echoed bool
+	// afresh is the first sample that was drawn without it.
+	afresh int
 }
 
 const (
@@ -36,7 +40,7 @@ const (
 	wave = 3
 	// programSamples is lower, since each is a whole run of an agent program.
 	programSamples = 2
-	// A first attempt's first sample is greedy. All others are drawn at this temperature.
+	// A first attempt's first sample of each prompt is greedy. All others are drawn at this temperature.
 	temperature = 0.8
 )
 
@@ -67,7 +71,7 @@ func (s *step) run(ctx context.Context) (ending, error) {
 // drawToFit halves the prompt for as long as the server finds it too long.
 func (s *step) drawToFit(ctx context.Context, first, last int) ([]candidate, error) {
 	for {
-		prompt, err := s.prompt(ctx)
+		prompt, err := s.prompt(ctx, first)
 		if err != nil {
 			return nil, err
 		}
@@ -119,7 +123,7 @@ func (s *step) draw(ctx context.Context, prompt string, sample int) (candidate, 
 		return s.fromTree(ctx, sample, reply, left)
 	}
 	req := engine.Request{Messages: []engine.Message{{Role: engine.User, Text: prompt}}, Temperature: new(temperature), Seed: s.Attempt*10_000 + s.n*100 + sample}
-	if sample == 1 && s.Attempt <= 1 && s.failures[s.Target.String()] == 0 {
+	if (sample == 1 || sample == s.afresh) && s.Attempt <= 1 && s.failures[s.Target.String()] == 0 {
 		req.Temperature = new(0.0)
 	}
 	if !s.Worker.Reasons() {

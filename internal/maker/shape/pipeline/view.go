@@ -3,6 +3,7 @@ package pipeline
 import (
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/belay/belay/internal/maker/locate"
@@ -24,6 +25,8 @@ const (
 	smallFile = 1200
 	// Code over longestRewrite is changed by SEARCH/REPLACE.
 	longestRewrite = 2400
+	// A function up to shortFunction may be written again without sight of its body.
+	shortFunction = 1000
 )
 
 // view is what a step shows of its file, and how it wants the change back.
@@ -86,6 +89,19 @@ func (v *view) grow(from, to, limit int) {
 
 func (v *view) code() string { return strings.Trim(joinLines(v.lines[v.from:v.to]), "\n") }
 
+// hollow is code without the function's body, or "" if that is too much to write afresh.
+func (v *view) hollow() string {
+	s := v.Symbol
+	if v.form != formFunction || s.Head == s.End || len(joinLines(v.lines[s.Start-1:s.End])) > shortFunction {
+		return ""
+	}
+	rest := "\n" + v.lines[s.End-1]
+	if locate.Language(v.Path) == "python" {
+		rest = leadingDocstring.FindString(v.body())
+	}
+	return strings.Trim(strings.Join(v.lines[v.from:s.Head], "\n")+rest+"\n"+joinLines(v.lines[s.End:v.to]), "\n")
+}
+
 // fence opens a block that the file's own text cannot close.
 func (v *view) fence() string {
 	fence := "```"
@@ -122,12 +138,6 @@ func (v *view) prefill(loose bool) (start string, stop []string) {
 	if v.form != formFunction {
 		return start, stop
 	}
-	// A small model runs on past the function, into the file's next one or into examples. APIs take four stops.
-	stop = append(stop, "\nif __name__", "\nprint(")
-	next := opening.FindString(strings.TrimLeft(joinLines(v.lines[v.Symbol.End:]), "\n"))
-	if next != "" && !strings.Contains("\n"+joinLines(v.lines[v.Symbol.Start-1:v.Symbol.End]), "\n"+next) {
-		stop = append(stop, "\n\n"+next)
-	}
 	signature := strings.TrimRight(joinLines(v.lines[v.Symbol.Start-1:v.Symbol.Head]), " \t\n")
 	oneLine := v.Symbol.Head == v.Symbol.End
 	if i := strings.Index(signature, v.Symbol.Name+"("); i >= 0 && (loose || oneLine || v.Line >= v.Symbol.Start && v.Line <= v.Symbol.Head) {
@@ -135,7 +145,22 @@ func (v *view) prefill(loose bool) (start string, stop []string) {
 	} else if oneLine {
 		return start, stop
 	}
-	return start + "\n" + signature, stop
+	return start + "\n" + signature, append(stop, v.stops()...)
+}
+
+// stops end a reply where a small model runs on past the function, into the file's
+// next one or into examples. APIs take four stops, and the fence is one.
+func (v *view) stops() (stops []string) {
+	after, python := joinLines(v.lines[v.Symbol.End:]), locate.Language(v.Path) == "python"
+	if next := opening.FindString(strings.TrimLeft(after, "\n")); next != "" && (!python || !strings.HasPrefix(after, "\n\n")) {
+		stops = append(stops, "\n\n"+next)
+	}
+	if python {
+		stops = append(stops, "\n\n\n", "\n#", "\nif __name__", "\nprint(")
+	}
+	own := "\n\n" + joinLines(v.lines[v.Symbol.Start-1:v.Symbol.End])
+	stops = slices.DeleteFunc(stops, func(stop string) bool { return strings.Contains(own, stop) })
+	return stops[:min(len(stops), 3)]
 }
 
 func linesOf(s string) []string {
