@@ -25,13 +25,20 @@ func goEnv(name string) string {
 	return strings.TrimSpace(string(out))
 }
 
-// build relinks only when the source has changed, so test packages share one binary.
+// build leaves a current binary alone, since test packages share it. go build would touch it
+// even then, and a running test's belay would take it for a new one and drop its cached results.
 var build = sync.OnceValues(func() (string, error) {
 	path := filepath.Join(Root(), "bin", "belay")
-	cmd := exec.Command("go", "build", "-o", path, "./cmd/belay")
-	cmd.Dir = Root()
-	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if out, err := cmd.CombinedOutput(); err != nil {
+	goTool := func(args ...string) ([]byte, error) {
+		cmd := exec.Command("go", append(args, "./cmd/belay")...)
+		cmd.Dir = Root()
+		cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOBIN="+filepath.Dir(path))
+		return cmd.CombinedOutput()
+	}
+	if stale, _ := goTool("list", "-f", "{{.Stale}}"); string(stale) == "false\n" {
+		return path, nil
+	}
+	if out, err := goTool("build", "-o", path); err != nil {
 		return "", fmt.Errorf("%w\n%s", err, out)
 	}
 	return path, nil
