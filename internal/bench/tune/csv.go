@@ -154,20 +154,25 @@ func (s *sheet) outcome(row []string) (o Outcome, err error) {
 	return o, err
 }
 
-// name reads a task or an engine. Two spellings of an engine that differ only in case are one engine. Two of a task may be two tasks.
+// name reads a task or an engine. Spellings that differ only in case, in the width
+// of their letters or in a last full stop are one engine, but may be two tasks.
 func (s *sheet) name(row []string, column string) (string, error) {
 	name := norm.NFC.String(s.cell(row, column))
+	plain := strings.TrimRight(norm.NFKC.String(name), ".")
+	if column == "engine" {
+		name = plain
+	}
 	if name == "" {
 		return "", fmt.Errorf("%s is empty; give every row one", column)
 	}
-	key := [2]string{column, strings.ToLower(name)}
+	key := [2]string{column, strings.ToLower(plain)}
 	switch first, seen := s.spelling[key]; {
 	case !seen:
 		s.spelling[key] = name
 	case first != name && column == "engine":
 		return first, nil
 	case first != name:
-		return "", fmt.Errorf("the tasks %q and %q differ only in letter case; spell one task one way, or rename one of two", text.Line(first, 60), text.Line(name, 60))
+		return "", fmt.Errorf("the tasks %q and %q differ only in letter case, width or a full stop; spell one task one way, or rename one of two", text.Line(first, 60), text.Line(name, 60))
 	}
 	return name, nil
 }

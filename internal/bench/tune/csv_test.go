@@ -32,6 +32,7 @@ func TestAFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 		"continental":      "sep=;\ntask;engine;solved;cost_usd\na;e;yes;0,25\nb;e;no;1,500\n",
 		"tabs and a title": "Results \"May\n\n\tcost_usd\tsolved\tengine\ttask\n1\t0.25\tT\te\ta\n\t1.5\tF\te\tb\n",
 		"typed":            "task, engine, solved, cost_usd\n a , \"e\", True , 0.25,\nb, e, False, \"1,5\"\n",
+		"stray keys":       header + "a,e.,true,0.25\nb,\uFF45,false,1.5\n",
 		"two files joined": header + "a,e,true,0.25\n" + header + "b,e,false,1.5\n",
 	} {
 		got, err := ReadCSV(saved(t, "o.csv", content))
@@ -57,6 +58,7 @@ func TestABadFileIsRefusedWithItsLineAndCause(t *testing.T) {
 		header + "a,e,true,\"1,250\"\n":      "decimals or thousands",
 		header + "a,,true,1\n":               "engine is empty",
 		header + "a,e,1,1\nA,f,1,1\n":        "differ only in letter case",
+		header + "a,e,1,1\na.,f,1,1\n":       "or a full stop",
 		header + "\"a,e,true,1\nb,e,1,1\n":   ":2: extraneous or missing",
 	} {
 		if _, err := ReadCSV(saved(t, "o.csv", content)); !refusal.Is(err) || !strings.Contains(err.Error(), want) {
