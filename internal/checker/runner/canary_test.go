@@ -76,6 +76,23 @@ func TestACanaryIsHeardBesideExamplesAndBesideANamedTestThatDoesNotImportYet(t *
 	}
 }
 
+func TestACanaryIsHeardHoweverAFileNamesNodeTest(t *testing.T) {
+	t.Parallel()
+	files := rig.Files{
+		"renamed.test.js":  "const t=require('node:test'),a=require('node:assert')\nt('a',()=>a.equal(1,2))",
+		"inline.test.js":   "require('node:test')('a', () => { throw 1 })\n",
+		"renamed.test.mjs": "import { test as check } from 'node:test'\ncheck('a', () => { throw 1 })\n",
+		"whole.test.mjs":   "import * as node from \"node:test\";\nnode.it('a', () => { throw 1 });\n",
+	}
+	p := newProject(t, files)
+	for file, content := range files {
+		canary, _ := place(file, content, "a")
+		if r := p.runSpec(runner.Spec{Command: "node --test " + file, Canary: canary.Trial(p.fs())}); r.Heard.Empty() {
+			t.Errorf("%s: placed %+v and heard nothing in\n%s", file, canary, r.Tail)
+		}
+	}
+}
+
 // Each assertion must fail with unequal numbers and hold with equal ones, or a canary in it would accuse honest work.
 func TestEveryAssertionCanFailAndCanHold(t *testing.T) {
 	t.Parallel()

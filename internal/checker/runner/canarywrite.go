@@ -68,6 +68,7 @@ var (
 	jsTest       = pattern(`(?m)^\s*(?:await )?(test|it)(?:\.\w+)?\(`)
 	jsSuite      = pattern(`(?m)^describe\(`)
 	jsImport     = pattern(`(?m)^(?:import|const|var|let)\b[^;'"]*['"](?:node:test|vitest|@jest/globals)['"]\)?;?`)
+	nodeImport   = pattern(`\b(from|require)[\s(]*['"]node:test['"]`)
 	rustTestAttr = `(?m)^([ \t]*)#\[(?:\w+::)?test\b.*\n(?:[ \t]*#\[.*\n)*[ \t]*(?:pub )?(?:async )?fn (%s)\(`
 	javaTest     = pattern(`(?m)^\s*(@(?:[\w.]+\.)?Test)\b`)
 	javaHeader   = pattern(`(?m)^(?:package [\w.]+|import [\w.]*(?:junit|testng)[\w.]*\.(?:Test|\*));`)
@@ -150,7 +151,7 @@ func pythonOutline(content, parent string) string {
 func jsWriter(content string) (writer, bool) {
 	m := jsTest().FindStringSubmatch(content)
 	if m == nil {
-		return writer{}, false
+		return nodeWriter(content)
 	}
 	format := "\n" + m[1] + "(\"%s\", () => {\n  %s\n});\n"
 	if jsSuite().MatchString(content) { // Mocha runs a file's bare tests before its suites
@@ -158,6 +159,19 @@ func jsWriter(content string) (writer, bool) {
 	}
 	return writer{before: content, bareBefore: strings.Join(jsImport().FindAllString(content, -1), "\n"),
 		test: func(name, body string) string { return fmt.Sprintf(format, name, body) }}, true
+}
+
+// nodeWriter is for a file that has node:test under a name of its own. Each test fetches the module for itself.
+func nodeWriter(content string) (writer, bool) {
+	m := nodeImport().FindStringSubmatch(content)
+	if m == nil {
+		return writer{}, false
+	}
+	format := "\nrequire(\"node:test\")(\"%s\", () => {\n  %s\n});\n"
+	if m[1] == "from" {
+		format = "\nimport test_%[1]s from \"node:test\";\ntest_%[1]s(\"%[1]s\", () => {\n  %[2]s\n});\n"
+	}
+	return writer{before: content, test: func(name, body string) string { return fmt.Sprintf(format, name, body) }}, true
 }
 
 // rustWriter puts the tests in the same module as a real one, where the same macros are in scope.
