@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/belay/belay/internal/host/text"
+	"github.com/belay/belay/internal/maker"
 	"github.com/belay/belay/internal/run"
 )
 
@@ -51,7 +52,7 @@ func (p *page) explanation(x run.Explanation) {
 	}
 	if x.HistoryFree {
 		p.line("\ncontext %s: history-free, as the stored requests prove", x.Context)
-	} else {
+	} else if x.Context == maker.State {
 		p.line("\ncontext %s: the stored requests do not show a run free of history", x.Context)
 	}
 }

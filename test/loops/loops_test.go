@@ -123,6 +123,9 @@ func TestFindingsPassToTheNextRungAndOnlyStateIsCalledHistoryFree(t *testing.T) 
 		if strings.Contains(next, "PRIVATE") || gjson.Get(explained, "history_free").Bool() != free {
 			t.Errorf("%s: the next rung was sent %s\nand the run is explained as %s", context, next, explained)
 		}
+		if said := u.Belay("explain", status.ID).Want(0).Stdout; strings.Contains(said, "the stored requests") != free {
+			t.Errorf("%s: the run is explained as\n%s", context, said)
+		}
 	}
 }
 
