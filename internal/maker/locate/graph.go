@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -14,7 +15,9 @@ type unit struct {
 	file *file
 	// test says that it is a test or a test's helper, and hasFuncs that it holds functions.
 	test, hasFuncs bool
-	line           int
+	// method says that code reaches it only through a receiver or its type's name.
+	method bool
+	line   int
 	// The evidence for it, each from 0 to 1.
 	framed, called, worded float64
 }
@@ -28,6 +31,8 @@ func unitsOf(f *file, symbols []Symbol) (units []*unit) {
 		for _, outer := range open {
 			outer.hasFuncs, u.test = outer.hasFuncs || s.Func, u.test || outer.test
 		}
+		inType := s.Depth == 0 && s.Parent != "" || s.Depth > 0 && !open[s.Depth-1].Func
+		u.method = s.Func && inType && !u.constructs() && slices.Contains([]string{"go", "python", "javascript"}, family(f.path))
 		units, open = append(units, u), append(open, u)
 	}
 	return units
@@ -35,15 +40,33 @@ func unitsOf(f *file, symbols []Symbol) (units []*unit) {
 
 func (u *unit) text() string { return strings.Join(u.file.lines[u.Lead-1:u.End], "\n") }
 
-// uses lists the names in the unit's own code. A class does not use all that its methods do.
-func (u *unit) uses() []string {
+func (u *unit) constructs() bool { return u.Name == "__init__" || u.Name == "constructor" }
+
+// code is the unit's own code. A class does not use all that its methods do.
+func (u *unit) code() string {
 	end := u.End
 	if u.hasFuncs && !u.Func {
 		end = u.Head
 	}
-	used := slices.Sorted(names(strings.Join(u.file.masked[u.Start-1:end], "\n")))
-	return slices.Compact(used)
+	return strings.Join(u.file.masked[u.Start-1:end], "\n")
 }
+
+func (u *unit) uses() []string { return slices.Compact(slices.Sorted(names(u.code()))) }
+
+// callees lists the names that the unit uses and others define. A bare
+// name, such as the type string, is no call of a method that shares it.
+func (u *unit) callees(definers map[string][]*unit) []string {
+	selected := map[string]bool{}
+	for _, m := range selector.FindAllStringSubmatch(u.code(), -1) {
+		selected[m[1]] = true
+	}
+	return slices.DeleteFunc(u.uses(), func(name string) bool {
+		free := slices.ContainsFunc(definers[name], func(d *unit) bool { return !d.method })
+		return definers[name] == nil || !free && !selected[name]
+	})
+}
+
+var selector = regexp.MustCompile(`\.\s*#?([\pL\pN_$]+)`)
 
 // unitAt returns the innermost symbol that holds a line.
 func (f *file) unitAt(line int) *unit {
@@ -143,7 +166,7 @@ func (s *search) followCalls() {
 	for _, f := range s.read {
 		for _, u := range f.units {
 			name := u.Name
-			if name == "__init__" || name == "constructor" {
+			if u.constructs() {
 				name = u.Parent
 			}
 			if definers[name] == nil && !u.test && titles[fold(name)] {
@@ -165,7 +188,7 @@ func (s *search) followCalls() {
 			for _, u := range definers[name][:min(len(definers[name]), widest)] {
 				weight := seeds[name] * u.pull() / total
 				u.called += weight * u.bulk()
-				callees := slices.DeleteFunc(u.uses(), func(callee string) bool { return definers[callee] == nil || callee == name })
+				callees := slices.DeleteFunc(u.callees(definers), func(callee string) bool { return callee == name })
 				for _, callee := range callees {
 					next[callee] += fading * weight / math.Pow(float64(len(callees)), 0.75)
 				}

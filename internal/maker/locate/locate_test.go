@@ -108,6 +108,23 @@ func TestEachKindOfEvidenceLeadsToItsPlace(t *testing.T) {
 	}
 }
 
+func TestABareNameLeadsToNoMethod(t *testing.T) {
+	t.Parallel()
+	for file, content := range map[string]files{
+		"a.go": {"a_test.go": "package a\n\nfunc TestA(t *T) {\n\tExt()\n}\n",
+			"a.go": "package a\n\nfunc (b buf) string() {\n\tb.n++\n\tb.n++\n}\n\nfunc (b buf) cut() {}\n\nfunc Ext() string {\n\treturn buf{}.\n\t\tcut()\n}\n"},
+		"a.py": {"test_a.py": "def TestA():\n    Ext()\n",
+			"a.py": "class buf:\n    def list(self):\n        self.n = 1\n    def cut(self): pass\n\ndef Ext():\n    return list(buf().cut())\n"},
+	} {
+		repo, tree := plant(t, content)
+		failure := maker.Failure{Test: "TestA", File: map[string]string{"a.go": "a_test.go", "a.py": "test_a.py"}[file]}
+		r, err := Rank(t.Context(), repo, tree, Query{Protects: isTest, Findings: maker.Findings{Failures: []maker.Failure{failure}}})
+		if err != nil || r.Places[0].Spots[1].Label() != "buf.cut" {
+			t.Errorf("%s: got %+v, %v; want buf.cut second", file, r.Places, err)
+		}
+	}
+}
+
 func TestALinkIsNoPlace(t *testing.T) {
 	t.Parallel()
 	repo, tree := plant(t, files{"real.py": "def f():\n    pass\n"})
