@@ -35,6 +35,7 @@ max_output = 1024
 tools = false
 TOML
 [ -n "${DEMO_MODEL:-}" ] || cat >>"$config" <<TOML
+thinks = false
 base_url = "http://127.0.0.1:0" # a server of its own, on a free port
 
 [engine.local.server]
