@@ -231,7 +231,7 @@ func (s *search) share(why string, weight float64, evidence func(*unit) *float64
 		}
 		slices.Sort(scores)
 		for _, score := range scores {
-			sums[i], bestUnit = sums[i]/2+score, max(bestUnit, score)
+			sums[i], bestUnit = sums[i]*lesserShare+score, max(bestUnit, score)
 		}
 		bestFile = max(bestFile, sums[i])
 	}

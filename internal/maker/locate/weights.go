@@ -13,3 +13,7 @@ const (
 	weightCommand = 0.5
 	weightPrinted = 0.5
 )
+
+// lesserShare is what each of a file's units counts for, against the next better one. Set
+// lower, a facade with one much-used function outranks the module that does the work.
+const lesserShare = 0.75
