@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // unit is a symbol with what the search has learned about it.
@@ -57,7 +58,7 @@ func (u *unit) uses() []string { return slices.Compact(slices.Sorted(names(u.cod
 // name, such as the type string, is no call of a method that shares it.
 func (u *unit) callees(definers map[string][]*unit) []string {
 	selected := map[string]bool{}
-	for _, m := range selector.FindAllStringSubmatch(u.code(), -1) {
+	for _, m := range selector().FindAllStringSubmatch(u.code(), -1) {
 		selected[m[1]] = true
 	}
 	return slices.DeleteFunc(u.uses(), func(name string) bool {
@@ -66,7 +67,7 @@ func (u *unit) callees(definers map[string][]*unit) []string {
 	})
 }
 
-var selector = regexp.MustCompile(`\.\s*#?([\pL\pN_$]+)`)
+var selector = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\.\s*#?([\pL\pN_$]+)`) })
 
 // unitAt returns the innermost symbol that holds a line.
 func (f *file) unitAt(line int) *unit {

@@ -158,7 +158,7 @@ var forms = sync.OnceValue(func() map[string][]form {
 
 var keywords = []string{"if", "for", "while", "switch", "catch", "return", "function", "with", "synchronized", "try", "else", "do", "sizeof", "defined"}
 
-var goReceiver = regexp.MustCompile(`^func\s*\([^)\[]*?([\pL\pN_]+)\s*[)\[]`)
+var goReceiver = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^func\s*\([^)\[]*?([\pL\pN_]+)\s*[)\[]`) })
 
 func outlineMasked(lang string, masked, lines []string) (symbols []Symbol) {
 	var open []Symbol
@@ -179,7 +179,7 @@ func outlineMasked(lang string, masked, lines []string) (symbols []Symbol) {
 		}
 		if s, ok := declared(lang, masked, i, lines[i], parent); ok {
 			s.Parent, s.Depth = parent.Name, len(open)
-			if receiver := goReceiver.FindStringSubmatch(code); receiver != nil && lang == "go" {
+			if receiver := goReceiver().FindStringSubmatch(code); receiver != nil && lang == "go" {
 				s.Parent = receiver[1]
 			}
 			symbols, open = append(symbols, s), append(open, s)
