@@ -63,8 +63,9 @@ func (p *Pattern) UnmarshalText(text []byte) error {
 var languagesTOML string
 
 type table struct {
-	TestFolders []string `toml:"test_folders"`
-	Language    []*Language
+	TestFolders       []string `toml:"test_folders"`
+	TestFolderEndings []string `toml:"test_folder_endings"`
+	Language          []*Language
 
 	byFile map[string]*Language
 }
@@ -143,7 +144,7 @@ func IsTest(file string) bool {
 func IsTestFolder(name string) bool {
 	lastWord := name[strings.LastIndexAny(name, "_-")+1:]
 
-	return slices.Contains(known().TestFolders, name) || lastWord == "tests" || lastWord == "testcases"
+	return slices.Contains(known().TestFolders, name) || slices.Contains(known().TestFolderEndings, lastWord)
 }
 
 // InJVMProduct reports whether a file lies in src/main, where a class or a package may be called anything.
