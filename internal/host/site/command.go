@@ -167,12 +167,7 @@ func (s *Site) process(c Command) (sandbox.Process, error) {
 		}
 	}
 
-	p.Env = append(p.Env, s.uvEnv(p.Network)...)
-	if !p.Network {
-		// Or pnpm would try to fetch the version that package.json pins, and any download would be retried for a minute.
-		// pnpm passes these on to its scripts only if they are in capitals.
-		p.Env = append(p.Env, "NPM_CONFIG_MANAGE_PACKAGE_MANAGER_VERSIONS=false", "NPM_CONFIG_FETCH_RETRIES=0")
-	}
+	p.Env = append(p.Env, s.installerEnv(p.Network)...)
 
 	// Paths into the user's checkout must lead to the site's tree instead.
 	paths := newPathRewriter(map[string]string{g.root: s.Root()}, g.home)

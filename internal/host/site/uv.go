@@ -76,18 +76,3 @@ func (g *Group) isBuildInput(ctx context.Context, tree workspace.Tree, file stri
 
 	return false
 }
-
-// uvEnv returns the variables that spare uv a needless sync, and send a needed one to its cache. The user's own win.
-func (s *Site) uvEnv(network bool) (pairs []string) {
-	vars := s.group.machine.vars
-
-	if s.synced && vars["UV_NO_SYNC"] == "" {
-		pairs = append(pairs, "UV_NO_SYNC=1")
-	}
-
-	if !network && vars["UV_OFFLINE"] == "" {
-		pairs = append(pairs, "UV_OFFLINE=1")
-	}
-
-	return pairs
-}
