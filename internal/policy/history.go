@@ -32,14 +32,17 @@ type History struct {
 // sample is a past attempt with what its run adds to it.
 type sample struct {
 	PastAttempt
-	// repeat says that the same model had already failed at the task.
-	repeat bool
+	// before lists what had already failed at the task.
+	before []Option
 	// size is how large the task was, where 1 is usual. Upper rungs meet only the larger tasks.
 	size float64
 	// runsSince and spentSince are the later runs and their cost.
 	runsSince  int
 	spentSince float64
 }
+
+func (s sample) isOpening() bool { return len(s.before) == 0 }
+func (s sample) isRepeat() bool  { return slices.ContainsFunc(s.before, s.sameModel) }
 
 // How much evidence a figure needs and keeps, in attempts.
 const (
@@ -64,13 +67,13 @@ func NewHistory(runs [][]PastAttempt) History {
 			size = math.Sqrt(run[0].Cost / usual)
 		}
 
+		var tried []Option
 		for i, a := range run {
-			repeat := slices.ContainsFunc(run[:i], func(b PastAttempt) bool { return a.sameModel(b.Option) })
-			s := sample{PastAttempt: a, repeat: repeat, size: size, runsSince: age, spentSince: spent}
+			s := sample{PastAttempt: a, before: tried, size: size, runsSince: age, spentSince: spent}
 			if i == 0 {
 				s.size = 1
 			}
-			h.samples = append(h.samples, s)
+			h.samples, tried = append(h.samples, s), append(tried, a.Option)
 		}
 
 		for _, a := range run {
@@ -114,11 +117,22 @@ func (t tally) rate(prior float64) float64 {
 // tally sums the newest samples that match.
 func (h History) tally(match func(sample) bool) (t tally) {
 	for _, s := range h.samples {
-		if t.attempts < newest && match(s) {
+		if t.attempts == newest {
+			break
+		}
+		if match(s) {
 			t = t.add(s)
 		}
 	}
 	return t
+}
+
+// since is the newest sample of a tally or, if that is empty, the oldest of all. The history must not be empty.
+func (h History) since(t tally) sample {
+	if t.attempts == 0 {
+		return h.samples[len(h.samples)-1]
+	}
+	return t.last
 }
 
 // Cost is what an attempt is expected to cost on a task of the usual size. Until the option has made one, it is
@@ -126,7 +140,11 @@ func (h History) tally(match func(sample) bool) (t tally) {
 func (h History) Cost(o Option, price float64) (usd float64, measured bool) {
 	own := h.tally(func(s sample) bool { return s.Option == o })
 	if own.attempts > 0 {
-		return own.meanCost(), own.attempts >= leastCosts
+		// Only the attempts that open a run are a fair sample of the tasks. The mean of all weighs as much as a few.
+		const weight = 3
+		openings := h.tally(func(s sample) bool { return s.Option == o && s.isOpening() })
+
+		return (openings.cost + weight*own.meanCost()) / (openings.size + weight), own.attempts >= leastCosts
 	}
 
 	var volume, size float64

@@ -16,6 +16,7 @@ import (
 var (
 	outcomesFile = flag.String("outcomes", "", "CSV `FILE` of task,engine,solved,cost_usd, with every pair present")
 	pairsWanted  = flag.String("pairs", "", "`SMALL:LARGE,…` (default: every two models whose names start alike)")
+	firstTask    = flag.Int("from", 0, "how many tasks to pass over before the 200 that are replayed")
 )
 
 func readOutcomes(t *testing.T) map[string][]attemptAt {
@@ -73,11 +74,11 @@ func TestReplayOfTheDefaultLadderOnEachVendorsPairs(t *testing.T) {
 		var regrets []float64
 		for _, names := range pairs {
 			small, large, _ := strings.Cut(names, ":")
-			if min(len(models[small]), len(models[large])) < tasks {
-				t.Fatalf("%s needs %d tasks for each model", names, tasks)
+			if min(len(models[small]), len(models[large])) < *firstTask+tasks {
+				t.Fatalf("%s needs %d tasks for each model", names, *firstTask+tasks)
 			}
 
-			regret := pair{models[small][:tasks], models[large][:tasks]}.regret(rosters[name])
+			regret := pair{models[small][*firstTask:][:tasks], models[large][*firstTask:][:tasks]}.regret(rosters[name])
 			regrets = append(regrets, regret)
 			if regret > most {
 				t.Logf("%s, %s: %.2f times the cost", name, names, regret)

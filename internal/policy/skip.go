@@ -9,16 +9,17 @@ import (
 
 // The rules by which the default ladder learns. docs/ladder.md explains each.
 const (
-	// A model's first attempts, or its repeats, are judged once there have been this many.
+	// The solve rate of a model's first attempts counts once there have been this many, and that of any repeats likewise.
 	leastFirsts, leastRepeats = 4, 2
-	// The solve rates assumed for them beforehand.
+	// The solve rates assumed beforehand.
 	firstPrior, repeatPrior = 0.5, 0.25
 	// leastRepeatRate is the solve rate under which the strongest model is not asked again.
 	leastRepeatRate = 0.05
-	// A skipped attempt is tried again once later runs have spent trialSpend times its expected loss.
-	// A model's first attempt waits for trialRuns runs at most.
-	trialSpend = 80
-	trialRuns  = 40
+	// The choice that looks worse gets a trial once runs have spent trialSpend times its expected loss. A second try at a
+	// task waits for retrialSpend times, since only hard tasks get that far, and they cost more.
+	trialSpend, retrialSpend = 80, 200
+	// A skipped rung waits for at most trialRuns runs for each attempt that it has made.
+	trialRuns = 20
 )
 
 // Option is the candidate as a history knows it.
@@ -42,6 +43,10 @@ type Climb struct {
 // Narrow returns the candidates that are worth a rung at this effort, with a sentence for each that is skipped or on
 // trial. If none is left, the rung is skipped. The first attempt of Top is always worth it.
 func (c Climb) Narrow(effort Effort, pool []Candidate) (kept []Candidate, why []string) {
+	if why := c.whyStartAtTop(); why != "" {
+		return filter(pool, func(k Candidate) bool { return k.Option() == c.Top.Option() }), []string{why}
+	}
+
 	needed := 0
 	for _, candidate := range pool {
 		w := c.weigh(candidate.Option(), c.Tried)
@@ -50,7 +55,7 @@ func (c Climb) Narrow(effort Effort, pool []Candidate) (kept []Candidate, why []
 			kept = append(kept, candidate)
 		case w.due && !c.madeTrial():
 			kept = append(kept, candidate)
-			why = append(why, fmt.Sprintf("%s gets a new trial, though %s", w.name, w.evidence))
+			why = append(why, fmt.Sprintf("%s is due for a new trial, though %s", w.name, w.evidence))
 		default:
 			needed = max(needed, min(effort.Rank(), candidate.Achieves.Rank()))
 			why = append(why, fmt.Sprintf("%s does not pay in this repository: %s", w.name, w.evidence))
@@ -59,6 +64,25 @@ func (c Climb) Narrow(effort Effort, pool []Candidate) (kept []Candidate, why []
 
 	// A weaker engine does not take the place of one that is skipped.
 	return filter(kept, func(k Candidate) bool { return k.Achieves.Rank() >= needed }), why
+}
+
+// whyStartAtTop says why the run opens with Top although a lower rung seems to pay, or is "". Otherwise Top would meet
+// only the tasks that others failed at. Those cost it more, which makes every lower rung look better than it is.
+func (c Climb) whyStartAtTop() string {
+	if len(c.Tried) > 0 || len(c.samples) == 0 {
+		return ""
+	}
+
+	// A start at another effort counts too, as when Top turned out not to be available and a stand-in went first.
+	top, opener := c.Top.Option(), c.samples[0].Option
+	since := c.since(c.tally(func(s sample) bool { return s.isOpening() && (s.Option == top || s.Effort != opener.Effort) }))
+
+	w := c.weigh(opener, nil)
+	if w.loss >= 0 || since.runsSince < leastFirsts || since.spentSince < -w.loss*trialSpend {
+		return ""
+	}
+
+	return fmt.Sprintf("%s goes first this once, to learn what a usual task costs it and so whether %s pays", top, opener)
 }
 
 // madeTrial reports whether the run has already made an attempt that does not pay. One is enough for a run.
@@ -85,55 +109,84 @@ type weighing struct {
 func (c Climb) weigh(o Option, before []Option) weighing {
 	top := c.Top.Option()
 	topFailed, repeat := slices.Contains(before, top), slices.ContainsFunc(before, o.sameModel)
-	if o == top && !topFailed {
+
+	// A model's efforts share their evidence, until each has its own.
+	costs := c.tally(func(s sample) bool { return s.Option == o })
+	if costs.attempts < leastCosts {
+		costs = c.tally(func(s sample) bool { return s.sameModel(o) })
+	}
+	if o == top && !topFailed || costs.attempts < leastCosts || costs.cost == 0 {
 		return weighing{}
 	}
 
-	w, least, prior := weighing{name: o.String()}, leastFirsts, firstPrior
+	// Failing where Top has failed says little about a model that goes before it.
+	like := func(s sample) bool {
+		return s.sameModel(o) && s.isRepeat() == repeat && (topFailed || !slices.Contains(s.before, top))
+	}
+	model := c.tally(like)
+	own := c.tally(func(s sample) bool { return like(s) && s.Option == o })
+
+	w, rate := weighing{name: o.String()}, firstRate(own, model)
 	if repeat {
-		w.name, least = "another attempt by "+w.name, leastRepeats
-		prior = c.tally(func(s sample) bool { return s.repeat }).rate(repeatPrior)
+		w.name, rate = "another attempt by "+w.name, c.repeatRate(own, model)
 	}
 
-	model := c.tally(func(s sample) bool { return s.sameModel(o) && s.repeat == repeat })
-	if model.attempts < least || model.cost == 0 {
-		// A model whose first attempt does not pay gets no second, whatever is known of those.
-		if first := slices.IndexFunc(before, o.sameModel); repeat && !o.sameModel(top) {
-			w = c.weigh(before[first], before[:first])
-			w.due = false
-		}
-		return w
-	}
-
-	// A model's efforts share their evidence, until each has its own.
-	own := c.tally(func(s sample) bool { return s.Option == o && s.repeat == repeat })
-	cost, rate := model.meanCost(), own.rate(model.rate(prior))
-	if own.attempts >= leastCosts {
-		cost = own.meanCost()
-	}
-
-	// A skip ends the evidence, so a first attempt gets the benefit of one standard error.
-	if !repeat {
-		rate += math.Sqrt(rate * (1 - rate) / float64(model.attempts+2))
-	}
-
+	cost := costs.meanCost()
 	saves, _ := c.Cost(top, c.Top.Price)
 	w.evidence = fmt.Sprintf("it solved %d of its last %d such attempts", model.solved, model.attempts)
+	if model.attempts == 0 {
+		w.evidence = fmt.Sprintf("it is expected to solve at most %.0f%% of such tasks", 100*rate)
+	}
+
 	switch {
 	case topFailed && o.sameModel(top):
 		// Nothing stronger is left to save, so only an attempt that hardly ever helps is a loss.
-		if model.rate(prior) < leastRepeatRate {
+		if model.attempts >= leastRepeats && rate < leastRepeatRate {
 			w.loss = cost
 		}
 	case saves > 0:
 		w.loss = cost - rate*saves
-		w.evidence += fmt.Sprintf(", at %.0f%% of the cost of %s", 100*cost/saves, top.String())
+		w.evidence += fmt.Sprintf(", at %.0f%% of the cost of %s", 100*cost/saves, top)
 	}
 
-	last := model.last
-	w.due = last.Solved && last.Cost < saves || last.spentSince >= trialSpend*w.loss ||
-		!repeat && last.runsSince >= trialRuns
+	w.due = c.dueForTrial(model, w.loss, saves, repeat || topFailed)
+
 	return w
+}
+
+// firstRate is the share of tasks that a model's first attempt is taken to solve. A skip ends the evidence, so the
+// model gets the benefit of the doubt: every task until it has a record, and then one standard error.
+func firstRate(own, model tally) float64 {
+	if model.attempts < leastFirsts {
+		return 1
+	}
+
+	rate := own.rate(model.rate(firstPrior))
+
+	return min(rate+math.Sqrt(rate*(1-rate)/float64(model.attempts+2)), 1)
+}
+
+// repeatRate is the same for a repeat. Repeats are rare, so those of all models count towards it.
+func (c Climb) repeatRate(own, model tally) float64 {
+	all := c.tally(sample.isRepeat)
+	if all.attempts < leastRepeats {
+		return 1
+	}
+
+	return own.rate(model.rate(all.rate(repeatPrior)))
+}
+
+// dueForTrial reports whether an attempt that is expected to lose money should be made all the same.
+func (c Climb) dueForTrial(made tally, loss, saves float64, secondTry bool) bool {
+	last := c.since(made)
+	switch {
+	case made.last.Solved && made.last.Cost < saves:
+		return true
+	case secondTry:
+		return last.spentSince >= retrialSpend*loss
+	}
+
+	return last.spentSince >= trialSpend*loss || last.runsSince >= trialRuns*max(made.attempts, leastCosts)
 }
 
 func (o Option) String() string {
@@ -144,13 +197,20 @@ func (o Option) String() string {
 }
 
 // Rank gives each candidate the cost of an attempt in place of its token price, once any such cost is known.
-func (h History) Rank(pool []Candidate) []Candidate {
+func (c Climb) Rank(pool []Candidate) []Candidate {
+	topCost, _ := c.Cost(c.Top.Option(), c.Top.Price)
 	ranked := slices.Clone(pool)
-	for i, c := range pool {
-		ranked[i].Price, ranked[i].Measured = h.Cost(c.Option(), c.Price)
-		if c.Price > 0 && ranked[i].Price == 0 {
+	for i, k := range pool {
+		ranked[i].Price, ranked[i].Measured = c.Cost(k.Option(), k.Price)
+		if k.Price > 0 && ranked[i].Price == 0 {
 			return pool
 		}
+
+		// A candidate on trial must not lose its turn to the very cost that the trial is to check.
+		if w := c.weigh(k.Option(), c.Tried); w.loss > 0 && w.due {
+			ranked[i].Price = min(ranked[i].Price, topCost)
+		}
 	}
+
 	return ranked
 }

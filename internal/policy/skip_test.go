@@ -152,6 +152,18 @@ func TestASkippedRungIsTriedAgainAndComesBackOnceItPays(t *testing.T) {
 	}
 }
 
+func TestAnEngineThatCostMoreThanTheTopStillGetsItsTrials(t *testing.T) {
+	t.Parallel()
+	dear, cheap := slices.Repeat([]attemptAt{{false, 2}}, 2), slices.Repeat([]attemptAt{{true, 0.1}}, 198)
+	p := pair{slices.Concat(dear, cheap), slices.Repeat([]attemptAt{{true, 1}}, 200)}
+
+	for name, engines := range rosters {
+		if n := startsSmall(p.climbAll(engines)[:30]); n < 28 {
+			t.Errorf("%s: after two dear failures, a model that pays started %d of the last 30 runs", name, n)
+		}
+	}
+}
+
 func TestNoHistoryMakesARunEndWithoutTheStrongestModel(t *testing.T) {
 	t.Parallel()
 	for name, engines := range rosters {
@@ -188,11 +200,60 @@ func TestAFreeRungIsNeverSkippedAndAPaidOneIsWithItsReason(t *testing.T) {
 	}
 }
 
+func TestARungThatCostsMoreThanTheTopIsSoonSkippedThoughItSolves(t *testing.T) {
+	t.Parallel()
+	dear := pair{slices.Repeat([]attemptAt{{true, 3}}, 30), slices.Repeat([]attemptAt{{true, 1}}, 30)}
+	dear.small[0].solved = false // so that the large model's cost is known
+
+	if n := startsSmall(dear.climbAll(rosters["one agent"])); n > leastCosts {
+		t.Errorf("it started %d of 30 runs", n)
+	}
+}
+
+// The large model costs 1.8 on the tasks that the small one fails at, and 0.4 on the others. Going by the first alone,
+// the small one would seem to pay.
+func TestTheTopOpensARunNowAndThenSoThatHardTasksDoNotSetItsCost(t *testing.T) {
+	t.Parallel()
+	p := pair{slices.Repeat([]attemptAt{{true, 1}, {true, 1}, {true, 1}, {true, 1}, {false, 1}}, 40),
+		slices.Repeat([]attemptAt{{true, 0.4}, {true, 0.4}, {true, 0.4}, {true, 0.4}, {true, 1.8}}, 40)}
+
+	if n := startsSmall(p.climbAll(rosters["one agent"])[:100]); n > 10 {
+		t.Errorf("the small model started %d of the last 100 runs", n)
+	}
+}
+
+func TestARungThatPaysWellIsSeldomPassedOverAndAFreeOneNever(t *testing.T) {
+	t.Parallel()
+	for usd, least := range map[float64]int{0: 200, 0.1: 197} {
+		if n := startsSmall(simulated(3, 200, 0.7, usd).climbAll(rosters["one agent"])); n < least {
+			t.Errorf("at $%v it started %d of 200 runs", usd, n)
+		}
+	}
+}
+
+func TestFailingWhereTheTopHasFailedDoesNotKeepAModelFromGoingFirst(t *testing.T) {
+	t.Parallel()
+	small, large := offer("a", "small", Standard, 3), offer("b", "large", Standard, 5)
+	hopeless := []PastAttempt{{large.Option(), false, 1, 5}, {small.Option(), false, 0.5, 3}}
+	climb := Climb{History: NewHistory(slices.Repeat([][]PastAttempt{hopeless}, 8)), Top: large}
+
+	if kept, why := climb.Narrow(Low, []Candidate{small}); len(kept) != 1 {
+		t.Errorf("it may not open a run: %s", why)
+	}
+
+	climb.Tried = []Option{large.Option()}
+	if kept, _ := climb.Narrow(Standard, []Candidate{small}); len(kept) != 0 {
+		t.Error("it still follows the top")
+	}
+}
+
 func TestEnginesAreRankedByAnAttemptsCostOnceThatIsKnown(t *testing.T) {
 	t.Parallel()
 	wordy, terse := offer("wordy", "", Low, 1), offer("terse", "", Low, 5)
 	pool := []Candidate{wordy, terse}
-	pick := func(h History) string { return Pick(Ask{Rung: Rung{Effort: Low}}, h.Rank(pool), nil).Engine }
+	pick := func(h History) string {
+		return Pick(Ask{Rung: Rung{Effort: Low}}, Climb{History: h, Top: terse}.Rank(pool), nil).Engine
+	}
 
 	both := [][]PastAttempt{{{wordy.Option(), true, 1, 1}}, {{terse.Option(), true, 0.5, 5}}}
 	if before, after := pick(History{}), pick(NewHistory(slices.Repeat(both, 2))); before != "wordy" || after != "terse" {

@@ -48,7 +48,12 @@ func (r *Run) climb(ctx context.Context) error {
 		return err
 	}
 
-	learnt, err := r.store.learn(ctx, s, r.resources.engines, circuits, funds.Unspent)
+	top, _, err := r.available(ctx, s.Spec.Builders, s.topEffort())
+	if err != nil {
+		return err
+	}
+
+	learnt, err := r.store.learn(ctx, s, r.resources.engines, top, funds.Unspent)
 	if err != nil {
 		return err
 	}

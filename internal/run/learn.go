@@ -5,13 +5,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/policy"
 )
 
-// Skipped takes the next rung off the ladder, because the repository's earlier runs show that it does not pay.
+// Skipped takes the next rung off the ladder, because of what the repository's earlier runs show.
 type Skipped struct {
 	Why string `json:"why"`
 }
@@ -33,17 +32,21 @@ type learnt struct {
 	left float64
 }
 
+// topEffort is the effort at which the ladder ends.
+func (s *State) topEffort() policy.Effort {
+	return s.Spec.Ladder.At(len(s.Spec.Ladder)+1, s.Spec.Floor).Effort
+}
+
 // learn reads the earlier runs, unless the user chose the ladder or a gate granted the next attempt.
+// top lists the engines that could work at the top effort now.
 func (st *Store) learn(
-	ctx context.Context, s *State, engines engine.Set, circuits map[string]policy.Circuit, left float64,
+	ctx context.Context, s *State, engines engine.Set, top []engine.Projection, left float64,
 ) (learnt, error) {
 	l, attempts, ladder := learnt{left: left}, s.Attempts(), s.Spec.Ladder
 	if s.Spec.LearnsFrom == "" || len(attempts) >= len(ladder) {
 		return l, nil
 	}
 
-	top := projections(engines, s.Spec.Builders, ladder.At(len(ladder)+1, s.Spec.Floor).Effort)
-	top = slices.DeleteFunc(top, func(p engine.Projection) bool { return circuits[p.Name].Open(time.Now()) })
 	if !slices.ContainsFunc(top, func(p engine.Projection) bool { return p.Billing != policy.Free }) {
 		return l, nil
 	}
@@ -54,7 +57,7 @@ func (st *Store) learn(
 	}
 
 	runs = slices.DeleteFunc(runs, func(r Summary) bool { return r.ID == s.ID })
-	l.History, l.Top = (&valuer{engines: engines}).history(runs), policy.Strongest(candidates(top, circuits))
+	l.History, l.Top = (&valuer{engines: engines}).history(runs), policy.Strongest(candidates(top, nil))
 	for _, try := range attempts {
 		l.Tried = append(l.Tried, policy.Option{Engine: try.Engine, Model: try.Model, Effort: try.Achieved})
 	}

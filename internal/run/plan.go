@@ -57,7 +57,7 @@ func (st *Store) Plan(ctx context.Context, spec Spec) (Plan, error) {
 	for len(s.Tries) < len(s.Spec.Ladder) {
 		ask := s.ask()
 		effort := ask.Rung.Effort
-		learnt, err := st.learn(ctx, s, set, circuits, spec.BudgetUSD)
+		learnt, err := st.learn(ctx, s, set, projections(set, serving, s.topEffort()), spec.BudgetUSD)
 		if err != nil {
 			return plan, err
 		}

@@ -98,3 +98,34 @@ func TestASubscriptionsAttemptsAreValuedByTheirTokens(t *testing.T) {
 	climbed(u, 0)
 	u.Belay("ladder").Want(0, "Estimate: the ladder lost $", "which you were not billed")
 }
+
+// The strong engine's model is one that the account cannot use, which a run finds out only by calling it.
+func TestARunThatSkipsToAStrongestEngineWhichIsGoneStillMakesAnAttempt(t *testing.T) {
+	u := futile(t, "metered", 15)
+	for range 4 {
+		climbed(u, 0)
+	}
+
+	gone := rig.NewModel(t, func(rig.Call) rig.Answer {
+		return rig.Answer{Status: 404, Text: `{"error":{"code":"model_not_found","message":"no such model"}}`}
+	})
+	u.Configure("[shape.thin]\nrounds = 1\n" + priced(t, "cheap", "low", "metered", "echo right > a.txt", 15) +
+		gone.Engine("strong", "deep") + "achieves = 'high'\nprice = { input = 0.001, output = 50 }\n")
+
+	wantClimb(t, climbed(u, 0), "cheap")
+}
+
+func TestTheStrongestEngineOpensARunNowAndThenWhereTheLadderSavesLittle(t *testing.T) {
+	t.Parallel()
+	u := rig.NewUser(t, rig.Words())
+	u.Configure(priced(t, "cheap", "low", "metered", "echo right > a.txt", 48) +
+		priced(t, "strong", "high", "metered", "echo right > a.txt", 50) + "weight = 0.001\n")
+
+	var openers []string
+	for range 6 {
+		openers = append(openers, climbed(u, 0))
+	}
+
+	wantClimb(t, strings.Join(openers, ", "), "cheap, cheap, cheap, cheap, cheap, strong")
+	u.Belay("explain", "last").Want(0, "strong (scripted) at high goes first this once")
+}
