@@ -32,7 +32,7 @@ func (p *parser) searchBlock() error {
 		// Models miscount, so only a marker that is wider than usual must be matched exactly.
 		fits := func(found int) bool { return found == width || width <= markerWidth && found == markerWidth }
 		switch closer := marker(line, '>', "REPLACE"); {
-		case fits(marker(line, '=', "")) && len(indent(line)) <= len(indent(opener)):
+		case fits(marker(line, '=', "")) && len(Indent(line)) <= len(Indent(opener)):
 			dividers = append(dividers, i)
 		case fits(marker(line, '<', "SEARCH")), len(dividers) > 1:
 			return errors.New("a block has a marker too many. " + blockAdvice +
@@ -42,8 +42,8 @@ func (p *parser) searchBlock() error {
 			return errors.New("a block has no ======= line as wide as its other markers. " + blockAdvice)
 		default:
 			p.last = p.target()
-			p.edits = append(p.edits, Edit{Path: p.last, Search: join(rest[:dividers[0]]),
-				Replace: join(rest[dividers[0]+1 : i])})
+			p.edits = append(p.edits, Edit{Path: p.last, Search: Join(rest[:dividers[0]]),
+				Replace: Join(rest[dividers[0]+1 : i])})
 			p.at += i + 2
 			return nil
 		}

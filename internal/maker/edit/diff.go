@@ -130,6 +130,6 @@ func (p *parser) hunk() (Edit, error) {
 		}
 	}
 
-	e.Search, e.Replace = join(old), join(now)
+	e.Search, e.Replace = Join(old), Join(now)
 	return e, nil
 }

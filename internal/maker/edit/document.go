@@ -74,15 +74,16 @@ func (d *document) bytes() []byte {
 	return out
 }
 
-// split cuts a model's text into lines without their ends.
-func split(s string) []string {
+// Lines splits a text, without its line ends.
+func Lines(s string) []string {
 	if s == "" {
 		return nil
 	}
 	return strings.Split(strings.TrimSuffix(strings.ReplaceAll(s, "\r\n", "\n"), "\n"), "\n")
 }
 
-func join(lines []string) string {
+// Join is the text of lines, each with its end.
+func Join(lines []string) string {
 	if len(lines) == 0 {
 		return ""
 	}
@@ -91,7 +92,8 @@ func join(lines []string) string {
 
 func blank(s string) bool { return strings.TrimSpace(s) == "" }
 
-func indent(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " \t"))] }
+// Indent is the spaces and tabs that a line starts with.
+func Indent(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " \t"))] }
 
 // nonBlank returns the lines that are not blank.
 func nonBlank(lines []string) []string { return slices.DeleteFunc(slices.Clone(lines), blank) }

@@ -109,7 +109,7 @@ func rewrite(content []byte, body string) ([]byte, error) {
 			"the file is not UTF-8, so rewriting it would change its encoding. Use a SEARCH/REPLACE block")
 	}
 
-	lines := split(strings.TrimPrefix(body, bom))
+	lines := Lines(strings.TrimPrefix(body, bom))
 	if err := checkElision(doc.lines, lines); err != nil {
 		return nil, err
 	}
@@ -118,7 +118,7 @@ func rewrite(content []byte, body string) ([]byte, error) {
 	}
 
 	was, now := nonBlank(doc.lines), nonBlank(lines)
-	lacksStart := len(was) > 0 && (len(now) == 0 || (indent(was[0]) == "" && indent(now[0]) != ""))
+	lacksStart := len(was) > 0 && (len(now) == 0 || (Indent(was[0]) == "" && Indent(now[0]) != ""))
 	muchShorter := len(was) >= excerptFloor && 2*len(now) < len(was)
 	if lacksStart || muchShorter {
 		return nil, fmt.Errorf("the block has %d lines and the file %d, so it looks like an excerpt. "+

@@ -20,7 +20,7 @@ func fenceOf(line string) (fence, bool) {
 		return fence{}, false
 	}
 	info := strings.TrimLeft(rest, rest[:1])
-	return fence{indent(line), strings.TrimSpace(info), rest[0], len(rest) - len(info)}, !strings.Contains(info, "`")
+	return fence{Indent(line), strings.TrimSpace(info), rest[0], len(rest) - len(info)}, !strings.Contains(info, "`")
 }
 
 func (f fence) language() string {

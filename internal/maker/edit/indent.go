@@ -9,7 +9,7 @@ import (
 // lines that were matched. It fails unless every line moves by the same amount.
 func reindent(here, want, lines []string) (old, moved []string, ok bool) {
 	tabWidths := []int{0}
-	if strings.Contains(join(here), "\t") && !strings.Contains(join(want)+join(lines), "\t") {
+	if strings.Contains(Join(here), "\t") && !strings.Contains(Join(want)+Join(lines), "\t") {
 		tabWidths = []int{4, 2, 8, 0}
 	}
 
@@ -17,15 +17,15 @@ func reindent(here, want, lines []string) (old, moved []string, ok bool) {
 		old, moved = tabify(want, tabWidth), tabify(lines, tabWidth)
 		from, to := margin(old), margin(here)
 		shifted, _ := shift(old, from, to)
-		if !slices.EqualFunc(shifted, here, func(a, b string) bool { return blank(a) || indent(a) == indent(b) }) {
+		if !slices.EqualFunc(shifted, here, func(a, b string) bool { return blank(a) || Indent(a) == Indent(b) }) {
 			continue
 		}
 		if len(nonBlank(moved)) == 0 {
 			return shifted, moved, true
 		}
 
-		first, wanted := indent(nonBlank(moved)[0]), indent(nonBlank(old)[0])
-		if first != wanted && first == indent(nonBlank(here)[0]) {
+		first, wanted := Indent(nonBlank(moved)[0]), Indent(nonBlank(old)[0])
+		if first != wanted && first == Indent(nonBlank(here)[0]) {
 			return shifted, moved, true // only the search text had lost its indentation
 		}
 		if len(old) == 1 && wanted == "" && first == "" && continuesAt(nonBlank(moved), to) {
@@ -47,7 +47,7 @@ func continuesAt(lines []string, place string) bool {
 	}
 	head := strings.TrimSpace(lines[0])
 	opensBlock := strings.ContainsAny(head[len(head)-1:], `:{([,\`)
-	return opensBlock == (indent(lines[1]) != place)
+	return opensBlock == (Indent(lines[1]) != place)
 }
 
 // margin is the indentation that all non-blank lines share.
@@ -57,7 +57,7 @@ func margin(lines []string) string {
 		return ""
 	}
 
-	shared := indent(lines[0])
+	shared := Indent(lines[0])
 	for _, line := range lines {
 		for !strings.HasPrefix(line, shared) {
 			shared = shared[:len(shared)-1]
@@ -92,7 +92,7 @@ func shift(lines []string, from, to string) ([]string, bool) {
 func tabify(lines []string, width int) []string {
 	out := slices.Clone(lines)
 	for i, line := range out {
-		if lead := indent(line); width > 0 {
+		if lead := Indent(line); width > 0 {
 			out[i] = strings.ReplaceAll(lead, strings.Repeat(" ", width), "\t") + line[len(lead):]
 		}
 	}

@@ -66,7 +66,7 @@ func Parse(reply string, hints Hints) ([]Edit, error) {
 		return nil, errCutOff
 	}
 
-	p := &parser{Hints: hints, lines: split(Answer(reply))}
+	p := &parser{Hints: hints, lines: Lines(Answer(reply))}
 	for p.at < len(p.lines) {
 		if err := p.next(); err != nil {
 			return nil, err
@@ -105,6 +105,10 @@ func (p *parser) next() (err error) {
 		err = p.searchBlock()
 	case marker(line, '>', "REPLACE") > 0:
 		err = errors.New("a >>>>>>> REPLACE line has no <<<<<<< SEARCH line before it. " + blockAdvice)
+	case isFence && p.fencesPath(f):
+		p.above = p.lines[p.at+1]
+		p.at += 3
+		return nil
 	case isFence:
 		err = p.fenced(f)
 	case startsDiff(p.lines[p.at:]):
@@ -119,6 +123,18 @@ func (p *parser) next() (err error) {
 
 	p.above = ""
 	return err
+}
+
+// fencesPath reports whether the next block holds only a file's path, and so names the block after it.
+func (p *parser) fencesPath(f fence) bool {
+	block := p.lines[p.at:min(p.at+3, len(p.lines))]
+	if len(block) < 3 || p.infoPath(f.info) != "" || p.named(p.above) != "" {
+		return false
+	}
+
+	end, closed := fenceOf(block[2])
+
+	return closed && end.info == "" && p.known(strings.TrimSpace(block[1])) != ""
 }
 
 // fenced consumes a code fence, which holds a whole file or wraps other edits.
@@ -195,7 +211,7 @@ func (p *parser) whole(f fence, name string, body []string) error {
 			"if the markers belong in the file, fence it with four backticks")
 	}
 
-	e := Edit{Kind: Whole, Path: target, Replace: join(body)}
+	e := Edit{Kind: Whole, Path: target, Replace: Join(body)}
 	if name != "" {
 		p.edits = append(p.edits, e)
 		p.last = name

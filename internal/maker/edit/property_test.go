@@ -63,7 +63,7 @@ func TestAWideFenceCarriesAnyText(t *testing.T) {
 	lines := rapid.SampledFrom([]string{"´´´", "´´´go", "~~~", "=======", "<<<<<<< SEARCH", ">>>>>>> REPLACE", "m.py",
 		"text", "", "</think>", "<think>", "--- a", "+++ b"})
 	rapid.Check(t, func(t *rapid.T) {
-		body := "first\n" + join(rapid.SliceOfN(lines, 0, 10).Draw(t, "lines"))
+		body := "first\n" + Join(rapid.SliceOfN(lines, 0, 10).Draw(t, "lines"))
 		if got, err := perform(nil, "new.txt\n´´´´\n"+body+"´´´´\n", Hints{}); err != nil || got["new.txt"] != body ||
 			len(got) != 1 {
 			t.Fatalf("got %q, %v", got, err)

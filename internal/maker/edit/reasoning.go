@@ -48,7 +48,7 @@ func divide(reply string) (string, string) {
 			if m != nil && m[1] != "" {
 				_, rest, _ = strings.Cut(rest, "</"+m[1]+">")
 				continue
-			} else if m != nil { // the server's template opened the tag
+			} else if m != nil && !opensWithObject(reply) { // the server's template opened the tag
 				answer.Reset()
 				prose.Reset()
 				rest = rest[len(m[0]):]
@@ -67,4 +67,9 @@ func divide(reply string) (string, string) {
 	}
 
 	return answer.String(), prose.String()
+}
+
+// opensWithObject reports whether a reply starts with JSON. Reasoning never does, so a closing tag after it is a stray.
+func opensWithObject(reply string) bool {
+	return strings.HasPrefix(strings.TrimSpace(reply), "{")
 }

@@ -39,7 +39,7 @@ func replace(content []byte, search, replacement string, line int) ([]byte, erro
 		return rewrite(content, replacement)
 	}
 
-	want, lines := split(strings.TrimPrefix(search, bom)), split(strings.TrimPrefix(replacement, bom))
+	want, lines := Lines(strings.TrimPrefix(search, bom)), Lines(strings.TrimPrefix(replacement, bom))
 	if err := checkElision(want, lines); err != nil {
 		return nil, err
 	}
