@@ -167,7 +167,7 @@ func (c Case) changedPlaces(ctx context.Context, tree workspace.Tree) (places []
 
 		symbols := language.Outline(change.Path, []byte(after))
 		for _, hunk := range edit.Hunks(strings.Split(before, "\n"), strings.Split(after, "\n")) {
-			if place := label(change.Path, innermost(symbols, hunk.NewFrom+1)); !slices.Contains(places, place) {
+			if place := locate.Label(change.Path, innermost(symbols, hunk.NewFrom+1)); !slices.Contains(places, place) {
 				places = append(places, place)
 			}
 		}
@@ -200,14 +200,6 @@ func innermost(symbols []language.Symbol, line int) (found language.Symbol) {
 	return found
 }
 
-func label(path string, symbol language.Symbol) string {
-	if symbol.Name == "" {
-		return path
-	}
-
-	return symbol.Label() + " in " + path
-}
-
 // place ranks where the fault may be. A place where changes made no difference counts for much less.
 func (c Case) place(ctx context.Context, d *Diagnosis, inert map[string]bool) error {
 	const inertShare, leastShare = 0.15, 0.1
@@ -232,13 +224,13 @@ func (c Case) place(ctx context.Context, d *Diagnosis, inert map[string]bool) er
 		}
 		for _, spot := range p.Spots {
 			s := suspect{p, spot.Symbol}
-			s.Score *= spot.Score / p.Spots[0].Score
+			s.Score = spot.Score
 			suspects = append(suspects, s)
 		}
 	}
 
 	for i, s := range suspects {
-		if inert[label(s.Path, s.symbol)] {
+		if inert[locate.Label(s.Path, s.symbol)] {
 			suspects[i].Score *= inertShare
 		}
 	}
@@ -254,7 +246,7 @@ func (c Case) place(ctx context.Context, d *Diagnosis, inert map[string]bool) er
 			return err
 		}
 
-		d.Places = append(d.Places, fmt.Sprintf("%s (%s)", label(s.Path, s.symbol), s.Why))
+		d.Places = append(d.Places, fmt.Sprintf("%s (%s)", locate.Label(s.Path, s.symbol), s.Why))
 		if d.Code == "" || len(d.Code)+len(code) <= maxCode {
 			d.Code += s.Path + ":\n" + text.Clip(code, maxCode) + "\n\n"
 		}

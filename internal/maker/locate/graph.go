@@ -89,7 +89,7 @@ func (f *file) unitAt(line int) *unit {
 	return nil
 }
 
-func (f *file) spots() (spots []Spot) {
+func (f *file) spots(best float64) (spots []Spot) {
 	for _, u := range f.units {
 		if u.test || u.hasFuncs && !u.Func {
 			continue
@@ -103,7 +103,12 @@ func (f *file) spots() (spots []Spot) {
 	}
 
 	slices.SortStableFunc(spots, func(a, b Spot) int { return cmp.Compare(b.Score, a.Score) })
-	return spots[:min(len(spots), maxSpots)]
+	spots = spots[:min(len(spots), maxSpots)]
+	for i := range slices.Backward(spots) {
+		spots[i].Score = best * (spots[i].Score / spots[0].Score)
+	}
+
+	return spots
 }
 
 // ranked lists a map's keys, heaviest first.

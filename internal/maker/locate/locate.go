@@ -49,8 +49,18 @@ type Place struct {
 // Spot is a symbol that may need to change.
 type Spot struct {
 	language.Symbol
+	// Score is on the scale of the places: a file's best spot has the file's score.
 	Score float64 `json:"score"`
 	Line  int     `json:"line,omitempty"`
+}
+
+// Label names a symbol in its file, or the file alone if the symbol is empty.
+func Label(path string, symbol language.Symbol) string {
+	if symbol.Name == "" {
+		return path
+	}
+
+	return symbol.Label() + " in " + path
 }
 
 // Ranking is the places for a fault, best first.
@@ -288,7 +298,7 @@ func (s *search) ranking() (r Ranking) {
 		}
 
 		p := Place{Path: name, Score: f.score() + f.prior/100, Why: "it is nearby", New: f.missing, Lacks: f.lacks,
-			Line: f.line, Spots: f.spots()}
+			Line: f.line}
 		strongest := 0.0
 		for _, why := range slices.Sorted(maps.Keys(f.evidence)) {
 			if f.evidence[why] > strongest {
@@ -299,6 +309,8 @@ func (s *search) ranking() (r Ranking) {
 		if language.IsTestCode(name) || isPeripheral(name) {
 			p.Score /= 4
 		}
+
+		p.Spots = f.spots(p.Score)
 		r.Places = append(r.Places, p)
 	}
 

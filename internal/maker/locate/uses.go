@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/belay/belay/internal/host/language"
 	"github.com/belay/belay/internal/host/text"
@@ -35,6 +36,8 @@ func Named(ctx context.Context, repo *workspace.Repo, tree workspace.Tree, texts
 type Use struct {
 	Path  string
 	Lines []int
+	// Namesake says that the file has a definition of its own by that name.
+	Namesake bool
 }
 
 // Uses finds the code that uses a symbol of the file at home. It goes by name, so it looks only
@@ -60,7 +63,10 @@ func Uses(
 		}
 
 		if lines := linesUsing(symbol, name, source); len(lines) > 0 && mayReach(name, string(source), home) {
-			uses = append(uses, Use{name, lines})
+			namesake := slices.ContainsFunc(language.Outline(name, source), func(s language.Symbol) bool {
+				return s.Name == symbol.Name
+			})
+			uses = append(uses, Use{name, lines, namesake})
 		}
 	}
 
@@ -74,12 +80,18 @@ func mayReach(name, source, home string) bool {
 		folder != "." && strings.Contains(source, path.Base(folder))
 }
 
-// linesUsing leaves out comments and strings. A function's name counts only where it is
-// called, imported or follows a dot, since a local variable often has the same name.
+// IsCompound reports whether a name has several words, and so is unlikely to have a namesake.
+func IsCompound(name string) bool { return compound().MatchString(name) }
+
+var compound = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\p{Ll}\p{Lu}|[^_]_+[^_]`) })
+
+// linesUsing leaves out comments and strings. A function's name of one word counts only where it is called, imported,
+// listed alone on a line or follows a dot, since a local variable often has the same name.
 func linesUsing(symbol language.Symbol, name string, source []byte) (lines []int) {
 	word := `\b` + regexp.QuoteMeta(symbol.Name) + `\b`
-	if symbol.Func {
-		word = word + `\s*\(|(?:\.|::)` + word + `|\b(?:import|export|use)\b.*` + word + `|` + word + `.*\brequire\(`
+	if symbol.Func && !IsCompound(symbol.Name) {
+		word = strings.ReplaceAll(`NAME\s*\(|(?:\.|::)NAME|\b(?:import|export|use)\b.*NAME|NAME.*\brequire\(|^\s*NAME,\s*$`,
+			"NAME", word)
 	}
 
 	use := regexp.MustCompile(word)

@@ -113,7 +113,7 @@ func chooseSubject(places []locate.Place, attempt int) (string, language.Symbol)
 	for _, p := range places {
 		for _, spot := range p.Spots {
 			if spot.Func && language.Of(p.Path).Kind == language.Source {
-				choices = append(choices, choice{p.Path, spot.Symbol, p.Score * spot.Score})
+				choices = append(choices, choice{p.Path, spot.Symbol, spot.Score})
 			}
 		}
 	}

@@ -77,6 +77,9 @@ func (s *step) fromReply(ctx context.Context, sample int, prefill string, reply 
 	if err == nil {
 		files, err = edit.Apply(func(path string) ([]byte, error) { return s.Repo.Read(ctx, s.tree, path) }, edits)
 	}
+	if len(files) == 1 && s.Findings.Passed {
+		files[0].Data = finishRenames(files[0].Path, s.view.source, files[0].Data)
+	}
 	if err == nil {
 		c.Tree, err = s.Repo.Write(ctx, s.tree, files...)
 	}

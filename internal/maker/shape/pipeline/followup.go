@@ -69,8 +69,12 @@ func (a *attempt) dependents(
 			return nil, err
 		}
 
+		if slices.ContainsFunc(uses, func(use locate.Use) bool { return use.Namesake }) {
+			change.newName = ""
+		}
+
 		for _, use := range uses {
-			if change.nameRemains && slices.Contains(changed, use.Path) {
+			if change.nameRemains && slices.Contains(changed, use.Path) || use.Namesake && change.Parent == "" {
 				continue
 			}
 
@@ -78,12 +82,28 @@ func (a *attempt) dependents(
 			if i < 0 {
 				i, all = len(all), append(all, target{Path: use.Path, Line: use.Lines[0], why: "it uses " + change.Name})
 			}
-			all[i].Follows = strings.TrimSpace(all[i].Follows + " " + change.note)
-			all[i].Uses += len(use.Lines)
+			all[i].follow(change, len(use.Lines))
 		}
 	}
 
 	return all, nil
+}
+
+// follow adds a change to those that the target's file has to follow, on so many lines.
+func (t *target) follow(change interfaceChange, lines int) {
+	t.Follows = strings.TrimSpace(t.Follows + " " + change.note)
+	t.Uses += lines
+
+	// A few uses get a step each. But a call of a function that still exists looks the same once it is mended.
+	const few = 3
+	t.Narrow = t.Uses == 1 || !change.nameRemains && t.Uses <= few
+
+	if change.newName != "" && !change.nameRemains {
+		if t.Renames == nil {
+			t.Renames = map[string]string{}
+		}
+		t.Renames[change.Name] = change.newName
+	}
 }
 
 // interfaceChange is a definition, as it was, that its file has lost or now has with another signature.
@@ -91,6 +111,8 @@ type interfaceChange struct {
 	language.Symbol
 	path, note string
 	resigned   bool
+	// newName is set if only the name has changed, and its uses can be told by that name alone.
+	newName string
 	// nameRemains says that a changed file still defines the name, so a use of it need not be an old one.
 	nameRemains bool
 }
@@ -142,7 +164,8 @@ func compareOutlines(path string, before, after []language.Symbol) (changes []in
 		switch {
 		case i < 0:
 			note := fmt.Sprintf("%s no longer has `%s`.%s", path, old.Name, gained)
-			changes = append(changes, interfaceChange{Symbol: old, path: path, note: note})
+			changes = append(changes,
+				interfaceChange{Symbol: old, path: path, note: note, newName: renamedTo(old, without(after, before))})
 		case old.Func && !unchanged:
 			note := fmt.Sprintf("%s now has `%s`.", path, after[i].Signature)
 			changes = append(changes, interfaceChange{Symbol: old, path: path, note: note, resigned: true})
@@ -175,12 +198,9 @@ func (s *step) leadsOn(ctx context.Context, c candidate) (bool, error) {
 	}
 
 	rest = s.untried(rest)
-	missed := s.Target.Uses > 0 && slices.ContainsFunc(rest, func(t target) bool {
-		return t.Path == s.Target.Path && t.Uses >= s.Target.Uses
-	})
 	explainsFailure := slices.ContainsFunc(rest, func(t target) bool { return t.Uses > 0 })
 
-	return len(rest) > 0 && !missed && (c.Found.Passed || explainsFailure), nil
+	return len(rest) > 0 && (c.Found.Passed || explainsFailure), nil
 }
 
 // unfinished names the follow-ups that the attempt's best tree still lacks.

@@ -66,7 +66,7 @@ func (s *step) judgeAll(ctx context.Context, drawn []candidate) error {
 	for _, c := range drawn {
 		s.drawn = append(s.drawn, c.fingerprint)
 		s.addSuspects(c.otherPaths)
-		c, err := s.judge(ctx, c, "")
+		c, err := s.judge(ctx, c, fmt.Sprint("sample ", c.sample))
 		if err != nil {
 			return err
 		}
@@ -86,7 +86,8 @@ func (s *step) judgeAll(ctx context.Context, drawn []candidate) error {
 			err = s.tryWithSpares(ctx, c)
 		}
 
-		if err != nil || s.chosen.Verdict == passes {
+		// Where the tests passed from the start, a larger sample that passes has only done less of the task.
+		if err != nil || s.chosen.Verdict == passes || s.chosen.Verdict == movedOn && s.Findings.Passed {
 			return err
 		}
 	}
@@ -105,8 +106,8 @@ func (s *step) addSuspects(otherPaths []string) {
 	}
 }
 
-// judge checks a sample unless it is settled already, records it, and keeps it if it is the best so far.
-func (s *step) judge(ctx context.Context, c candidate, with string) (candidate, error) {
+// judge checks a sample unless it is settled already, records it under a label, and keeps it if it is the best so far.
+func (s *step) judge(ctx context.Context, c candidate, label string) (candidate, error) {
 	_, duplicate := s.seen[c.fingerprint]
 	duplicate = duplicate && c.Verdict == untested
 	judged, err := record(s.Journal, fmt.Sprintf("sample/%d/%d/%s", s.n, c.sample, c.Tree),
@@ -122,7 +123,7 @@ func (s *step) judge(ctx context.Context, c candidate, with string) (candidate, 
 			}
 
 			return c, maker.Step{Kind: sampleStep, Sample: c.sample, Tree: c.Tree,
-				Summary: fmt.Sprintf("%s, sample %d%s: %s", s.Target, c.sample, with, summary)}, err
+				Summary: fmt.Sprintf("%s, %s: %s", s.Target, label, summary)}, err
 		})
 	if err != nil {
 		return c, err
@@ -147,6 +148,13 @@ func (s *step) check(ctx context.Context, c candidate) (_ candidate, err error) 
 	if c.Verdict != untested {
 		return c, nil
 	}
+
+	c.Problem, err = s.strays(ctx, c)
+	if err != nil || c.Problem != "" {
+		c.Verdict = refused
+		return c, err
+	}
+
 	c.Problem, err = s.Checks.Quick(ctx, c.Tree, []string{s.Target.Path})
 	if err != nil {
 		return c, err
@@ -160,6 +168,12 @@ func (s *step) check(ctx context.Context, c candidate) (_ candidate, err error) 
 
 	c.Found, err = s.Checks.Test(ctx, c.Tree)
 	if err != nil {
+		return c, err
+	}
+
+	c.Problem, err = s.barredRename(ctx, c)
+	if err != nil || c.Problem != "" {
+		c.Verdict = gaveUp
 		return c, err
 	}
 
@@ -250,7 +264,7 @@ func (s *step) tryWithSpares(ctx context.Context, c candidate) error {
 
 		joint := candidate{Tree: both, sample: c.sample, place: c.place, fingerprint: string(both),
 			leftOut: slices.Concat(spare.leftOut, c.leftOut), words: paragraphs(spare.words, c.words)}
-		if _, err := s.judge(ctx, joint, " with the change to "+spare.place); err != nil {
+		if _, err := s.judge(ctx, joint, fmt.Sprintf("sample %d with the change to %s", c.sample, spare.place)); err != nil {
 			return err
 		}
 	}

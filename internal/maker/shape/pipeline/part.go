@@ -64,17 +64,17 @@ func shareOf(t target, places []locate.Place) float64 {
 		return 0
 	}
 
-	share, spots := places[i].Score/places[0].Score, places[i].Spots
 	if t.Symbol.Name == "" {
-		return share
+		return places[i].Score / places[0].Score
 	}
 
-	j := slices.IndexFunc(spots, func(s locate.Spot) bool { return s.Label() == t.Symbol.Label() })
-	if j < 0 || spots[j].Score == 0 {
-		return 0
+	for _, spot := range places[i].Spots {
+		if spot.Label() == t.Symbol.Label() {
+			return spot.Score / places[0].Score
+		}
 	}
 
-	return share * (spots[j].Score / spots[0].Score)
+	return 0
 }
 
 // listItem matches one item of a list, with its indented lines.

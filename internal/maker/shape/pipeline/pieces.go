@@ -194,7 +194,7 @@ func (r *revision) confirmCosmetic(path string, pieces []*piece) {
 // normalize removes what restyling may change: all spacing but the first line's indentation, and the kind of quotes.
 func normalize(code []string) string {
 	all := strings.TrimLeft(strings.Join(code, "\n"), "\n")
-	return indentOf(all) + strings.ReplaceAll(strings.Join(strings.Fields(all), ""), "'", `"`)
+	return edit.Indent(all) + strings.ReplaceAll(strings.Join(strings.Fields(all), ""), "'", `"`)
 }
 
 // split cuts a hunk around each line that is a revision of an old one, and
@@ -267,10 +267,10 @@ func (r *revision) statements(h edit.Hunk) (parts []edit.Hunk) {
 		return []edit.Hunk{h}
 	}
 
-	depth := indentOf(r.nowCode[h.NewFrom])
+	depth := edit.Indent(r.nowCode[h.NewFrom])
 	for i := h.NewFrom + 1; i < h.NewTo; i++ {
 		first, _ := utf8.DecodeRuneInString(strings.TrimPrefix(r.nowCode[i], depth))
-		if indentOf(r.nowCode[i]) == depth && unicode.IsLetter(first) {
+		if edit.Indent(r.nowCode[i]) == depth && unicode.IsLetter(first) {
 			parts = append(parts, edit.Hunk{From: h.From, To: h.From, NewFrom: h.NewFrom, NewTo: i})
 			h.NewFrom = i
 		}

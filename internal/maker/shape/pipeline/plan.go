@@ -13,6 +13,7 @@ import (
 	"github.com/belay/belay/internal/host/workspace"
 	"github.com/belay/belay/internal/maker"
 	"github.com/belay/belay/internal/maker/locate"
+	"github.com/belay/belay/internal/maker/splice"
 	"github.com/belay/belay/internal/policy"
 )
 
@@ -26,17 +27,16 @@ type target struct {
 	// Follows says what has changed elsewhere, if the file is to follow that. Uses counts its lines that have yet to.
 	Follows string `json:"follows,omitempty"`
 	Uses    int    `json:"uses,omitempty"`
+	// Renames maps old names to new ones, where belay can put those in by itself.
+	Renames map[string]string `json:"renames,omitempty"`
+	// Narrow says that the change lies at Symbol or Line, and that no failure calls for code around it.
+	Narrow bool `json:"narrow,omitempty"`
 
 	why   string
 	score float64
 }
 
-func (t target) String() string {
-	if t.Symbol.Name == "" {
-		return t.Path
-	}
-	return t.Symbol.Label() + " in " + t.Path
-}
+func (t target) String() string { return locate.Label(t.Path, t.Symbol) }
 
 // plan is a step's target and the failing test to show with it, or else the rule that allows no further step.
 type plan struct {
@@ -123,7 +123,7 @@ func (a *attempt) next(ctx context.Context) (plan, error) {
 // in this attempt or an earlier one, lowers it by a fixed share. In a file that
 // has been mended, a target counts only as far as a test that is still red points at it.
 func (a *attempt) targets(places []locate.Place, tests []redTest) (all []target) {
-	const afterFailure, wholeFile = 0.15, 0.3
+	const afterFailure, wholeFile, byName = 0.15, 0.3, 3
 	for _, p := range places {
 		file := target{Path: p.Path, Line: p.Line, New: p.New, Lacks: p.Lacks, why: p.Why, score: p.Score}
 		inSymbol := p.Line == 0 || slices.ContainsFunc(p.Spots, func(s locate.Spot) bool { return s.Contains(p.Line) })
@@ -137,8 +137,14 @@ func (a *attempt) targets(places []locate.Place, tests []redTest) (all []target)
 		}
 
 		for _, s := range p.Spots {
-			all = append(all, target{Path: p.Path, Symbol: s.Symbol, Line: s.Line, why: p.Why,
-				score: share * p.Score * s.Score / p.Spots[0].Score})
+			t := target{Path: p.Path, Symbol: s.Symbol, Line: s.Line, why: p.Why, score: share * s.Score}
+			if a.found.Passed && splice.Names(a.Task, s.Symbol) {
+				t.Narrow, t.score, t.why = true, s.Score, "the task names it"
+				if locate.IsCompound(s.Name) { // and so it is no word of the task's prose
+					t.score *= byName
+				}
+			}
+			all = append(all, t)
 		}
 
 		if file.Line == 0 && len(p.Spots) > 0 {
@@ -154,7 +160,8 @@ func (a *attempt) targets(places []locate.Place, tests []redTest) (all []target)
 		}
 		all[i].score *= math.Pow(afterFailure, failures)
 
-		if _, share := nearest(tests, t); a.mended[t.Path] && len(tests) > 0 {
+		if a.mended[t.Path] && len(tests) > 0 {
+			_, share := nearest(tests, t)
 			all[i].score *= share * share
 		}
 	}

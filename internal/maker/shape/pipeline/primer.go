@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/host/language"
+	"github.com/belay/belay/internal/maker/edit"
 )
 
 // Given only a Python signature, a small model spends most of its reply on a docstring, and then tends to copy the
@@ -19,7 +20,7 @@ var (
 )
 
 // body is the function's text after its signature, from that line's end.
-func (v *view) body() string { return "\n" + joinLines(v.lines[v.Symbol.Head:v.Symbol.End]) }
+func (v *view) body() string { return "\n" + edit.Join(v.lines[v.Symbol.Head:v.Symbol.End]) }
 
 // primer is a docstring to follow the signature, and the body's indentation. Both are empty where none is wanted.
 func (v *view) primer() (docstring, indent string) {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/belay/belay/internal/host/language"
 	"github.com/belay/belay/internal/host/text"
+	"github.com/belay/belay/internal/maker/edit"
 )
 
 // The prompt runs from what never changes to what changes most, so that a server's cache keeps the longest prefix.
@@ -42,7 +43,7 @@ func roomIn(window, maxOutput int) int {
 // promptData is what the template shows.
 type promptData struct {
 	Task, Rules, Guide, Earlier  string
-	Opinion, Follows             string
+	Opinion, Follows, Use        string
 	Path, Language, Fence, Code  string
 	Test, Failure, Correction    string
 	Form                         form
@@ -86,7 +87,7 @@ func (s *step) prompt(ctx context.Context, sample int) (string, error) {
 		Code:       text.Clip(s.view.code(), codeRoom+1),
 		Correction: part(s.correction, 5, 500),
 		Form:       s.view.form,
-		Name:       cmp.Or(s.Target.Symbol.Name, s.Target.Lacks),
+		Name:       cmp.Or(s.view.Symbol.Name, s.Target.Lacks),
 		New:        s.Target.New,
 		Partial:    s.view.to-s.view.from < len(s.view.lines),
 		Agent:      s.Worker.IsProgram(),
@@ -96,6 +97,9 @@ func (s *step) prompt(ctx context.Context, sample int) (string, error) {
 	if code := s.view.withoutBody(); code != "" && s.echoed && !p.Agent && !p.Passing {
 		p.Code, p.Hollow = code, true
 		s.firstWithoutBody = cmp.Or(s.firstWithoutBody, sample)
+	}
+	if s.Target.Uses > 0 {
+		p.Use = text.Line(s.view.lines[s.Target.Line-1], 200)
 	}
 	if s.Guide != nil {
 		p.Guide = part(s.Guide.Brief(), 4, 400)
@@ -166,7 +170,7 @@ func (s *step) failingTest(ctx context.Context) (string, error) {
 	}
 
 	source, err := s.Repo.Read(ctx, s.tree, s.TestFile)
-	lines := linesOf(text.Decode(source))
+	lines := edit.Lines(text.Decode(source))
 	if err != nil || s.Test.End > len(lines) {
 		return "", err
 	}
@@ -174,5 +178,5 @@ func (s *step) failingTest(ctx context.Context) (string, error) {
 		return strings.TrimSpace(lines[s.Reached-1]), nil
 	}
 
-	return joinLines(lines[s.Test.Start-1 : cmp.Or(s.Reached, s.Test.End)]), nil
+	return edit.Join(lines[s.Test.Start-1 : cmp.Or(s.Reached, s.Test.End)]), nil
 }

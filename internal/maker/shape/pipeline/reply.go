@@ -8,6 +8,7 @@ import (
 	"github.com/belay/belay/internal/engine"
 	"github.com/belay/belay/internal/host/language"
 	"github.com/belay/belay/internal/maker/edit"
+	"github.com/belay/belay/internal/maker/splice"
 )
 
 // edits reads a reply in the form that was asked for, or in any other that edit knows.
@@ -36,7 +37,12 @@ func (v *view) edits(prefill string, reply engine.Reply, hints edit.Hints) ([]ed
 		if e.Kind != edit.Whole || e.Path != v.Path || v.New {
 			continue
 		}
-		edits[i], err = v.splice(e)
+		if v.form == formPassage {
+			edits[i] = v.spliceTarget().Passage(e, v.from, v.to)
+			continue
+		}
+
+		edits[i], err = v.spliceTarget().Edit(e)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -46,12 +52,24 @@ func (v *view) edits(prefill string, reply engine.Reply, hints edit.Hints) ([]ed
 	return edits, blocks, nil
 }
 
+func (v *view) spliceTarget() splice.Target {
+	t := splice.Target{Path: v.Path, Source: v.source, Symbol: v.Symbol, Lacks: v.Lacks, Task: v.task}
+	switch v.form {
+	case formFunction:
+		t.Asked = splice.Function
+	case formFile:
+		t.Asked = splice.WholeFile
+	}
+
+	return t
+}
+
 // prose is what a reply says around its code, without the lines that only name the file.
 func (v *view) prose(prefill string, reply engine.Reply) string {
-	lines := linesOf(edit.Prose(v.resume(v.unprime(prefill, reply.Text))))
+	lines := edit.Lines(edit.Prose(v.resume(v.unprime(prefill, reply.Text))))
 	lines = slices.DeleteFunc(lines, func(line string) bool { return strings.Trim(line, "*`#: ") == v.Path })
 
-	return strings.TrimSpace(joinLines(lines))
+	return strings.TrimSpace(edit.Join(lines))
 }
 
 // declares reports whether a text opens with the step's function.
@@ -62,8 +80,8 @@ func (v *view) declares(text string) bool {
 
 // answers reports whether a code block is more than a quotation of the file or an example of use.
 func (v *view) answers(code string) bool {
-	file := joinLines(v.lines)
-	return !strings.Contains(file, strings.TrimSpace(code)) && (language.Outlined(v.Path) == "" ||
+	file := edit.Join(v.lines)
+	return !strings.Contains(file, strings.TrimSpace(code)) && (language.Outlined(v.Path) == "" || v.form == formPassage ||
 		slices.ContainsFunc(language.Outline(v.Path, []byte(code)), func(s language.Symbol) bool {
 			return s.Name == v.Symbol.Name || s.Name == v.Lacks || v.form == formFile && v.Lacks == "" &&
 				(v.New || strings.Contains(file, s.Name))

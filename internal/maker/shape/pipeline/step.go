@@ -51,8 +51,9 @@ func (s *step) run(ctx context.Context) (ending, error) {
 		samples, width = min(samples, programSamples), 1
 	}
 
+	err := s.tryRenames(ctx)
+
 	// The first sample is drawn alone, and the others in batches.
-	var err error
 	first, last := 1, 1
 	for first <= samples && s.chosen.Verdict < movedOn && s.gaveUp == "" && err == nil {
 		var drawn []candidate

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/host/language"
+	"github.com/belay/belay/internal/maker/edit"
+	"github.com/belay/belay/internal/maker/splice"
 )
 
 // form is the kind of reply that a step asks for.
@@ -16,6 +18,7 @@ const (
 	formFunction form = "function" // the one function, rewritten
 	formFile     form = "file"     // the whole file, which may be new
 	formAdd      form = "add"      // a definition that the file lacks
+	formPassage  form = "passage"  // the lines shown, rewritten
 	formExcerpt  form = "excerpt"  // SEARCH/REPLACE blocks, for what is too long to rewrite
 )
 
@@ -35,15 +38,13 @@ type view struct {
 	task   string
 	form   form
 	source []byte
-	// lines keep any bytes that are not UTF-8, since they are written back.
-	lines []string
+	lines  []string
 	// from and to bound the lines shown, as a slice does.
 	from, to int
 }
 
 func newView(t target, source []byte, room, maxOutput int) view {
-	content := strings.TrimPrefix(strings.ReplaceAll(string(source), "\r\n", "\n"), "\uFEFF")
-	v := view{target: t, source: source, lines: linesOf(content)}
+	v := view{target: t, source: source, lines: splice.Lines(source)}
 
 	rewritable := min(longestRewrite, room)
 	if maxOutput > 0 {
@@ -54,7 +55,11 @@ func newView(t target, source []byte, room, maxOutput int) view {
 	s := t.Symbol
 	small := len(source) <= min(smallFile, room)
 	switch {
-	case s.Func && len(joinLines(v.lines[s.Start-1:s.End])) <= rewritable:
+	case t.Narrow && small:
+		v.form, v.Symbol = formFile, language.Symbol{}
+	case t.Narrow && v.narrow(rewritable):
+		v.form = formPassage
+	case s.Func && len(edit.Join(v.lines[s.Start-1:s.End])) <= rewritable:
 		v.form = formFunction
 		if !small {
 			v.from, v.to = s.Start-1, s.End
@@ -80,7 +85,44 @@ func newView(t target, source []byte, room, maxOutput int) view {
 	return v
 }
 
-func (v *view) size() int { return len(joinLines(v.lines[v.from:v.to])) }
+// narrow shows only the target's definition or else the short function or the paragraph around its line.
+// It reports false, and changes nothing, if that is too long to rewrite.
+func (v *view) narrow(rewritable int) bool {
+	length := func(s language.Symbol) int { return len(edit.Join(v.lines[s.Lead-1 : s.End])) }
+
+	s := v.Symbol
+	if s.Name == "" {
+		for _, around := range language.Outline(v.Path, v.source) {
+			if around.Func && around.Contains(v.Line) && length(around) <= shortFunction {
+				s = around
+			}
+		}
+	}
+
+	if s.Name != "" {
+		if length(s) > rewritable {
+			return false
+		}
+		v.from, v.to = s.Lead-1, s.End
+
+		return true
+	}
+
+	from, to := v.Line-1, v.Line
+	for from > 0 && strings.TrimSpace(v.lines[from-1]) != "" {
+		from--
+	}
+	for to < len(v.lines) && strings.TrimSpace(v.lines[to]) != "" {
+		to++
+	}
+
+	v.from, v.to = v.Line-1, v.Line
+	v.grow(from, to, shortFunction/2)
+
+	return true
+}
+
+func (v *view) size() int { return len(edit.Join(v.lines[v.from:v.to])) }
 
 // grow shows more lines on both sides, within bounds and a size.
 func (v *view) grow(from, to, limit int) {
@@ -99,12 +141,12 @@ func (v *view) grow(from, to, limit int) {
 	}
 }
 
-func (v *view) code() string { return strings.Trim(joinLines(v.lines[v.from:v.to]), "\n") }
+func (v *view) code() string { return strings.Trim(edit.Join(v.lines[v.from:v.to]), "\n") }
 
 // withoutBody is the code shown, less the function's body. It is "" if the body is too long to write afresh.
 func (v *view) withoutBody() string {
 	s := v.Symbol
-	if v.form != formFunction || s.Head == s.End || len(joinLines(v.lines[s.Start-1:s.End])) > shortFunction {
+	if v.form != formFunction || s.Head == s.End || len(edit.Join(v.lines[s.Start-1:s.End])) > shortFunction {
 		return ""
 	}
 
@@ -113,7 +155,7 @@ func (v *view) withoutBody() string {
 		rest = leadingDocstring.FindString(v.body())
 	}
 
-	return strings.Trim(strings.Join(v.lines[v.from:s.Head], "\n")+rest+"\n"+joinLines(v.lines[s.End:v.to]), "\n")
+	return strings.Trim(strings.Join(v.lines[v.from:s.Head], "\n")+rest+"\n"+edit.Join(v.lines[s.End:v.to]), "\n")
 }
 
 // fence opens a block that the file's own text cannot close.
@@ -130,7 +172,9 @@ func (v *view) replyTokens() int {
 	const least, newCode = 320, 1024
 	switch v.form {
 	case formFunction:
-		return least + 2*len(joinLines(v.lines[v.Symbol.Start-1:v.Symbol.End]))/bytesPerToken
+		return least + 2*len(edit.Join(v.lines[v.Symbol.Start-1:v.Symbol.End]))/bytesPerToken
+	case formPassage:
+		return least + 2*v.size()/bytesPerToken
 	case formFile:
 		return newCode + 2*len(v.source)/bytesPerToken
 	}
@@ -153,11 +197,14 @@ func (v *view) prefill(loose bool) (start string, stop []string) {
 
 	start = v.fence() + language.Outlined(v.Path)
 	stop = []string{"\n" + v.fence() + "\n"}
+	if v.form == formPassage && v.Uses > 0 && v.Line > v.from+1 {
+		start += "\n" + strings.TrimRight(v.lines[v.from], " \t")
+	}
 	if v.form != formFunction {
 		return start, stop
 	}
 
-	signature := strings.TrimRight(joinLines(v.lines[v.Symbol.Start-1:v.Symbol.Head]), " \t\n")
+	signature := strings.TrimRight(edit.Join(v.lines[v.Symbol.Start-1:v.Symbol.Head]), " \t\n")
 	oneLine := v.Symbol.Head == v.Symbol.End
 	faultInSignature := v.Line >= v.Symbol.Start && v.Line <= v.Symbol.Head
 	if i := strings.Index(signature, v.Symbol.Name+"("); i >= 0 && (loose || oneLine || faultInSignature) {
@@ -172,7 +219,7 @@ func (v *view) prefill(loose bool) (start string, stop []string) {
 // stops end a reply where a small model runs on past the function, into the file's
 // next one or into examples. APIs take four stops, and the fence is one.
 func (v *view) stops() (stops []string) {
-	after := joinLines(v.lines[v.Symbol.End:])
+	after := edit.Join(v.lines[v.Symbol.End:])
 	python := language.Outlined(v.Path) == "python"
 
 	next := opening.FindString(strings.TrimLeft(after, "\n"))
@@ -183,21 +230,7 @@ func (v *view) stops() (stops []string) {
 		stops = append(stops, "\n\n\n", "\n#", "\nif __name__", "\nprint(")
 	}
 
-	own := "\n\n" + joinLines(v.lines[v.Symbol.Start-1:v.Symbol.End])
+	own := "\n\n" + edit.Join(v.lines[v.Symbol.Start-1:v.Symbol.End])
 	stops = slices.DeleteFunc(stops, func(stop string) bool { return strings.Contains(own, stop) })
 	return stops[:min(len(stops), 3)]
-}
-
-func linesOf(s string) []string {
-	if s == "" {
-		return nil
-	}
-	return strings.Split(strings.TrimSuffix(s, "\n"), "\n")
-}
-
-func joinLines(lines []string) string {
-	if len(lines) == 0 {
-		return ""
-	}
-	return strings.Join(lines, "\n") + "\n"
 }

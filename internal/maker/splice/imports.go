@@ -1,4 +1,4 @@
-package pipeline
+package splice
 
 import (
 	"path"
@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/belay/belay/internal/host/language"
+	"github.com/belay/belay/internal/maker/edit"
 )
 
 var (
@@ -23,18 +24,18 @@ var (
 )
 
 // imports adds those of the block's imports that the file lacks, above its first line of code.
-func (v *view) imports(block []string) (patches []lineEdit) {
-	code := language.Code(v.Path, []byte(joinLines(v.lines)))
+func (f *file) imports(block []string) (patches []lineEdit) {
+	code := language.Code(f.Path, []byte(edit.Join(f.lines)))
 	top := max(slices.IndexFunc(code, func(line string) bool { return !preamble().MatchString(line) }), 0)
-	for top > 0 && code[top-1] == "" && strings.IndexAny(v.lines[top-1], "/#") == 0 &&
-		!strings.HasPrefix(v.lines[top-1], "#!") {
+	for top > 0 && code[top-1] == "" && strings.IndexAny(f.lines[top-1], "/#") == 0 &&
+		!strings.HasPrefix(f.lines[top-1], "#!") {
 		top-- // a comment stays with the code below it
 	}
 
 	for _, line := range block {
-		if language.Outlined(v.Path) == "go" {
-			patches = append(patches, v.importGo(line, joinLines(block), top)...)
-		} else if importLine().MatchString(line) && !slices.Contains(v.lines, line) {
+		if language.Outlined(f.Path) == "go" {
+			patches = append(patches, f.importGo(line, edit.Join(block), top)...)
+		} else if importLine().MatchString(line) && !slices.Contains(f.lines, line) {
 			patches = append(patches, lineEdit{top, top, []string{line}})
 		}
 	}
@@ -43,20 +44,20 @@ func (v *view) imports(block []string) (patches []lineEdit) {
 }
 
 // importGo keeps to the file's import block, and leaves out what only an example would use.
-func (v *view) importGo(line, block string, top int) []lineEdit {
+func (f *file) importGo(line, block string, top int) []lineEdit {
 	m := goImport().FindStringSubmatch(line)
 	block, _, _ = strings.Cut(block, "\nfunc main()")
-	if m == nil || strings.Contains(string(v.source), m[1]) ||
+	if m == nil || strings.Contains(string(f.Source), m[1]) ||
 		!strings.Contains(block, path.Base(strings.Trim(m[1], `"`))+".") {
 		return nil
 	}
 
-	at := slices.Index(v.lines, "import (") + 1
+	at := slices.Index(f.lines, "import (") + 1
 	if at == 0 {
 		return []lineEdit{{top, top, []string{"import " + m[1], ""}}}
 	}
 
-	for at < len(v.lines) && strings.HasPrefix(v.lines[at], "\t\"") && v.lines[at] < "\t"+m[1] {
+	for at < len(f.lines) && strings.HasPrefix(f.lines[at], "\t\"") && f.lines[at] < "\t"+m[1] {
 		at++
 	}
 

@@ -1,0 +1,107 @@
+package pipeline
+
+import (
+	"bytes"
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/host/language"
+	"github.com/belay/belay/internal/host/workspace"
+	"github.com/belay/belay/internal/maker/locate"
+)
+
+// Once the worker has renamed a definition, its uses need no model. A small one would copy the lines around them badly.
+
+// renamedTo is the name of the one new definition that is declared just as the old one was. It is "" for a method or a
+// name of one word, since only a reader can tell the uses of those from their namesakes.
+func renamedTo(old language.Symbol, gained []language.Symbol) string {
+	gained = slices.DeleteFunc(gained, func(s language.Symbol) bool {
+		return s.Parent != "" || s.Signature != strings.Replace(old.Signature, old.Name, s.Name, 1)
+	})
+	if len(gained) != 1 || old.Parent != "" || !locate.IsCompound(old.Name) {
+		return ""
+	}
+
+	return gained[0].Name
+}
+
+// tryRenames puts the new names into the step's file, and judges that like a sample.
+func (s *step) tryRenames(ctx context.Context) error {
+	if len(s.Target.Renames) == 0 {
+		return nil
+	}
+
+	source, err := s.Repo.Read(ctx, s.tree, s.Target.Path)
+	if err != nil {
+		return err
+	}
+
+	s.view = newView(s.Target, source, s.room, 0)
+	tree, err := s.Repo.Write(ctx, s.tree,
+		workspace.File{Path: s.Target.Path, Data: rename(s.Target.Path, source, s.Target.Renames)})
+	if err != nil {
+		return err
+	}
+
+	c, err := s.measure(ctx, candidate{Tree: tree})
+	if err != nil {
+		return err
+	}
+
+	_, err = s.judge(ctx, c, "renamed by belay")
+
+	return err
+}
+
+// barredRename says why a sample's rename cannot be finished, if a file that is closed to the pipeline uses the old name.
+func (s *step) barredRename(ctx context.Context, c candidate) (string, error) {
+	if !s.Findings.Passed || c.Found.Passed {
+		return "", nil
+	}
+
+	users, err := s.dependents(ctx, c.Tree, []string{s.Target.Path}, false)
+	for _, t := range users {
+		if len(t.Renames) > 0 && s.protects(t.Path) {
+			return t.Path + " would have to follow the rename, but the pipeline edits no tests. " +
+				"That needs a stronger engine, and --edit-tests", err
+		}
+	}
+
+	return "", err
+}
+
+// finishRenames brings the rest of a file in line with the names that a sample has changed in it.
+func finishRenames(path string, before, after []byte) []byte {
+	names := map[string]string{}
+	for _, change := range compareOutlines(path, language.Outline(path, before), language.Outline(path, after)) {
+		if change.newName != "" {
+			names[change.Name] = change.newName
+		}
+	}
+
+	return rename(path, after, names)
+}
+
+// rename replaces names in code and comments. A string may be data, so it stays.
+func rename(path string, source []byte, names map[string]string) []byte {
+	if len(names) == 0 {
+		return source
+	}
+
+	word := regexp.MustCompile(`[\pL\pN_$]+`)
+	body := bytes.TrimPrefix(source, []byte("\uFEFF"))
+	lines := strings.Split(string(body), "\n")
+
+	for i, masked := range language.Mask(path, source) {
+		for _, at := range slices.Backward(word.FindAllStringIndex(lines[i], -1)) {
+			inString := masked[at[0]] == '"' || masked[at[0]] == '\''
+			if name, renamed := names[lines[i][at[0]:at[1]]]; renamed && !inString {
+				lines[i] = lines[i][:at[0]] + name + lines[i][at[1]:]
+			}
+		}
+	}
+
+	return slices.Concat(source[:len(source)-len(body)], []byte(strings.Join(lines, "\n")))
+}

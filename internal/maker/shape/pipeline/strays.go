@@ -1,0 +1,108 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/belay/belay/internal/host/language"
+	"github.com/belay/belay/internal/host/workspace"
+	"github.com/belay/belay/internal/maker/edit"
+	"github.com/belay/belay/internal/maker/splice"
+)
+
+// strays says how a sample of a refactor or revision misses its step in a way that the tests may not notice, or is "".
+func (s *step) strays(ctx context.Context, c candidate) (string, error) {
+	if !s.Findings.Passed {
+		return "", nil
+	}
+
+	source, err := s.Repo.Read(ctx, c.Tree, s.Target.Path)
+	removed := errors.Is(err, fs.ErrNotExist)
+	if err != nil && !removed {
+		return "", err
+	}
+
+	if !removed && !aboutLooks().MatchString(s.Task) && sameCode(s.Target.Path, s.view.source, source) {
+		return "it changes only comments or spacing, and the task is about the code", nil
+	}
+
+	before, after := language.Outline(s.Target.Path, s.view.source), language.Outline(s.Target.Path, source)
+	lost, gained := without(before, after), without(after, before)
+	unasked := func(symbol language.Symbol) bool { return !splice.Names(s.Task, symbol) }
+
+	switch i := slices.IndexFunc(lost, unasked); {
+	case s.Target.Uses > 0 && i >= 0:
+		return fmt.Sprintf("it drops `%s`, which has to stay", lost[i].Name), nil
+	case s.Target.Uses > 0:
+		return s.keepsOldUse(ctx, c.Tree)
+	case len(lost) == 1 && len(gained) == 1 && unasked(gained[0]):
+		return s.misnames(ctx, c.Tree, gained[0].Name)
+	case len(lost) == 0 && len(gained) == 1 && s.Target.Symbol.Name != "" && onlyRenames().MatchString(s.Task):
+		return fmt.Sprintf("it adds `%s`, but `%s` is still there", gained[0].Name, s.Target.Symbol.Name), nil
+	}
+
+	return "", nil
+}
+
+// sameCode reports whether two versions of a program differ only in comments, blank lines and spacing within lines.
+func sameCode(path string, before, after []byte) bool {
+	squeezed := func(source []byte) (lines []string) {
+		for _, line := range language.Code(path, source) {
+			if line != "" {
+				lines = append(lines, edit.Indent(line)+strings.Join(strings.Fields(line), ""))
+			}
+		}
+		return lines
+	}
+
+	return language.Outlined(path) != "" && slices.Equal(squeezed(before), squeezed(after))
+}
+
+func without(symbols, others []language.Symbol) []language.Symbol {
+	return slices.DeleteFunc(slices.Clone(symbols), func(s language.Symbol) bool {
+		return slices.ContainsFunc(others, func(o language.Symbol) bool { return o.Name == s.Name })
+	})
+}
+
+func (s *step) keepsOldUse(ctx context.Context, tree workspace.Tree) (string, error) {
+	rest, err := s.followUps(ctx, tree, s.found)
+	if slices.ContainsFunc(rest, func(t target) bool { return t.Path == s.Target.Path && t.Uses >= s.Target.Uses }) {
+		return "it leaves the old use as it was", err
+	}
+
+	return "", err
+}
+
+var (
+	quotedName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("`(\\w+)(?:\\(\\))?`") })
+	// aboutLooks matches a task that may be done in comments or spacing alone.
+	aboutLooks = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)comment|\bdoc|doc\b|explain|describ|typo|spell|word|\bnote|todo|licen[cs]e|` +
+			`format|fmt|spac|blank|style|lint`)
+	})
+	// onlyRenames matches a task that asks for a new name and says no more, such as that the old one should stay.
+	onlyRenames = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)^\s*rename [^,;\n]* to \S+\s*$`) })
+)
+
+// misnames objects to a new name of the model's own, while one that the task quotes is in no file, now or before.
+func (s *step) misnames(ctx context.Context, tree workspace.Tree, given string) (string, error) {
+	const most = 10
+
+	for _, quoted := range quotedName().FindAllStringSubmatch(s.Task, most) {
+		found, err := s.Repo.Git(ctx, "grep", "-I", "-l", "-w", "-F", "-e", quoted[1], string(s.Start), string(tree))
+		if err != nil {
+			return "", err
+		}
+		if len(found) == 0 {
+			return fmt.Sprintf("the task says `%s`, not `%s`", quoted[1], given), nil
+		}
+	}
+
+	return "", nil
+}

@@ -1,0 +1,143 @@
+package pipeline_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/belay/belay/test/rig"
+)
+
+// padding makes a file too long to be asked for whole.
+var padding = "\n\ndef other():\n" + strings.Repeat("    print('a line that no step needs to see')\n", 40)
+
+const (
+	netTotal = "# net_total sums the prices.\ndef net_total(prices):\n    return sum(prices)\n"
+	due      = "def due(prices):\n    return net_total(prices) + 1\n"
+	renaming = "Rename the function `net_total` to `subtotal_of`"
+)
+
+func longShop() rig.Files {
+	return rig.Files{
+		"cart.py":     netTotal + padding,
+		"checkout.py": "from cart import (\n    other,\n    net_total,\n)\n\n\n" + due + padding,
+		"report.py": "\uFEFFimport cart; f = cart.net_total\r\n\r\n\r\ndef lines(carts):  # é, by net_total\r\n" +
+			"    return {'net_total': list(map(cart.net_total, carts))}\r\n",
+		"test_shop.py": suite("import checkout", "self.assertEqual(checkout.due([1, 2]), 4)"),
+	}
+}
+
+func definedAs(name string) string {
+	return fenced(strings.Replace(netTotal, "def net_total", "def "+name, 1))
+}
+
+func TestBelayFollowsARenameByItself(t *testing.T) {
+	s := setUp(t, longShop(), byRequest("Change this code", definedAs("subtotal_of")), oneRung, "")
+
+	status, log := s.run(0, "--refactor", renaming)
+
+	wantNotIn(t, promptOf(s.wantCalls(1)[0]), "no step needs")
+	wantIn(t, log, "checkout.py, renamed by belay")
+	s.wantConcerns(status)
+	s.Belay("apply", status.ID).Want(0)
+	for path, was := range longShop() {
+		want := strings.ReplaceAll(strings.ReplaceAll(was, "net_total", "subtotal_of"), "'subtotal_of'", "'net_total'")
+		if got, err := os.ReadFile(filepath.Join(s.Repo, path)); err != nil || string(got) != want {
+			t.Errorf("%s is:\n%s", path, got)
+		}
+	}
+}
+
+func TestARenameThatATestWouldHaveToFollowIsGivenUpAtOnce(t *testing.T) {
+	files := longShop()
+	files["test_shop.py"] = suite("import cart", "self.assertEqual(cart.net_total([1, 2]), 3)")
+	s := setUp(t, files, byRequest("Change this code", definedAs("subtotal_of")), oneRung, "")
+
+	_, log := s.run(3, "--refactor", renaming)
+
+	wantIn(t, log, "gave up: test_shop.py would have to follow the rename", "--edit-tests")
+	wantNotIn(t, log, "step 2", "sample 2")
+}
+
+func TestARefactorStartsAtTheDefinitionThatItNames(t *testing.T) {
+	files := longShop()
+	files["coupon.py"] = "def coupon(customer, basket):\n    # Its callers pass it a parameter.\n" +
+		"    first = customer.read(basket)\n    return first\n"
+	s := setUp(t, files, byRequest("Change this code", "GIVE UP: no."), oneRung+oneSample, "")
+
+	_, log := s.run(3, "--refactor",
+		"Give `net_total` a first parameter to read from the customer basket. Its callers pass `coupon`.")
+
+	wantIn(t, log, "step 1: net_total in cart.py")
+}
+
+func TestNewSpacingOrCommentsAreNoRefactorUnlessAskedFor(t *testing.T) {
+	reply := fenced("# net_total adds up the prices.\ndef net_total(prices):\n    return sum( prices )\n")
+	for task, exit := range map[string]int{"Give `net_total` a parameter `start`": 3, "Reword the comment on `net_total`": 0} {
+		t.Run(task, func(t *testing.T) {
+			s := setUp(t, longShop(), byRequest("Change this code", reply), oneRung+oneSample, "")
+
+			_, log := s.run(exit, "--refactor", task)
+
+			if refused := strings.Contains(log, "only comments or spacing"); refused != (exit != 0) {
+				t.Errorf("the log is:\n%s", log)
+			}
+		})
+	}
+}
+
+func TestANamesakeIsNotRenamed(t *testing.T) {
+	files := longShop()
+	files["tax.py"] = "def net_total(rate):\n    return rate\n"
+	files["levy.py"] = "from tax import net_total\n"
+	s := setUp(t, files, byRequest("Change this code", definedAs("subtotal_of")), oneRung+oneSample, "")
+
+	_, log := s.run(3, "--refactor", "In cart.py, rename `net_total` to `subtotal_of`")
+
+	wantIn(t, log, "checkout.py (it uses net_total)")
+	wantNotIn(t, log, "renamed by belay", "tax.py (it uses")
+}
+
+func TestARenameThatIsNotTheOneAskedForIsRefused(t *testing.T) {
+	for reply, refusal := range map[string]string{
+		definedAs("subtotal"): "the task says `subtotal_of`, not `subtotal`",
+		fenced(netTotal + "\n\ndef subtotal_of(prices):\n    return sum(prices)\n"): "`net_total` is still there",
+	} {
+		t.Run(refusal, func(t *testing.T) {
+			s := setUp(t, longShop(), byRequest("Change this code", reply), oneRung+oneSample, "")
+
+			_, log := s.run(3, "--refactor", renaming)
+
+			wantIn(t, log, refusal)
+		})
+	}
+}
+
+func TestACallerIsShownAndRewrittenWithoutTheRestOfItsFile(t *testing.T) {
+	files := longShop()
+	delete(files, "report.py")
+	files["checkout.py"] = "import cart\n\n\ndef due(prices):\n    return cart.net_total(prices) + 1\n" + padding
+	s := setUp(t, files, byRequest(
+		"Change this code", fenced(strings.ReplaceAll(netTotal, "(prices)", "(prices, start)")),
+		"up to date, and change nothing else: return cart.net_total(prices) + 1",
+		fenced("def due(prices):\n    return cart.net_total(prices, 1)\n")), oneRung, "")
+
+	status, _ := s.run(0, "--refactor", "Give `net_total` a parameter `start`")
+
+	s.wantChange(status, "-def net_total(prices):", "-    return sum(prices)", "+def net_total(prices, start):",
+		"+    return sum(prices, start)", "-    return cart.net_total(prices) + 1", "+    return cart.net_total(prices, 1)")
+	wantNotIn(t, promptOf(s.wantCalls(2)[1]), "no step needs")
+}
+
+func TestAFileThatFollowsMayNotLoseADefinition(t *testing.T) {
+	files := rig.Files{"checkout.py": shop["checkout.py"] + "\n\ndef kept():\n    pass\n\n\ndef untested():\n    pass\n",
+		"cart.py": shop["cart.py"], "test_shop.py": shop["test_shop.py"]}
+	shortened := strings.Replace(renamed("checkout.py"), "+ 1\n", "+ 1\n\n\ndef kept():\n    pass\n", 1)
+	s := setUp(t, files, byRequest("Change cart.py", renamed("cart.py"), "Change checkout.py", shortened),
+		oneRung+oneSample, "")
+
+	_, log := s.run(3, "--refactor", "Rename the function `total` in cart.py to `subtotal`")
+
+	wantIn(t, log, "it drops `untested`, which has to stay")
+}
