@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/belay/belay/internal/host/text"
@@ -24,6 +25,8 @@ type action struct {
 	Dropped []string
 	// Refused says why an edit cannot be applied. The call itself was valid, so this becomes its result.
 	Refused string
+	// Reply is the text in which no edit could be read. It tells a new try from a repeat.
+	Reply string
 }
 
 // arguments are those of all tools. A pointer tells empty text from none.
@@ -49,7 +52,7 @@ func decodeArguments(raw string) (a arguments, err error) {
 func (w *Worker) action(ctx context.Context, tool string, a arguments) (action, error) {
 	switch {
 	case tool == "bash":
-		return bashAction(a.Command)
+		return w.bashAction(a.Command)
 	case tool == "edit" && w.Edits != NoEdits:
 		return w.editAction(ctx, a)
 	case w.Edits == NoEdits:
@@ -58,17 +61,23 @@ func (w *Worker) action(ctx context.Context, tool string, a arguments) (action, 
 	return action{}, fmt.Errorf("there is no tool %q; the tools are bash and edit", text.Line(tool, 40))
 }
 
-func bashAction(command string) (action, error) {
+func (w *Worker) bashAction(command string) (action, error) {
 	switch {
 	case strings.TrimSpace(command) == "":
 		return action{}, errors.New(`bash needs a "command"`)
 	case len(command) > maxCommand || strings.ContainsRune(command, 0):
 		return action{}, fmt.Errorf("a command holds at most %d KiB and no NUL; write files with edit", maxCommand>>10)
+	case w.isLight() && w.Edits != NoEdits && slices.Contains(programs(command), "edit"):
+		return action{}, errors.New("edit is a tool, and no shell command. Use it apart from bash")
 	}
 	return action{Tool: "bash", Command: command}, nil
 }
 
 func (w *Worker) editAction(ctx context.Context, a arguments) (action, error) {
+	if a.Search != "" && a.Replace != nil {
+		a.Diff = "" // a model that fills in every field may put anything there
+	}
+
 	act := action{Tool: "edit"}
 	switch {
 	case a.Diff != "" && w.Edits != AnyEdits:

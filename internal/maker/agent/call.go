@@ -41,6 +41,10 @@ func (w *Worker) call(ctx context.Context) (engine.Reply, error) {
 				w.window.calibrate(size, reply.Usage.Prompt())
 				w.memory.meter.RecordUsage(reply.Usage)
 			}
+			if request.Prefill != "" && len(reply.ToolCalls) == 0 {
+				reply.Text = wholeCall(reply.Text)
+			}
+
 			return reply, err
 		}
 
@@ -63,6 +67,9 @@ func (w *Worker) request() engine.Request {
 		r.Tools = data.tools()
 	}
 
+	if w.startsCall() {
+		r.Prefill, r.Stop = callOpening, []string{"\n\n"}
+	}
 	if w.Sample > 1 {
 		r.Temperature = new(0.8)
 	}
@@ -127,6 +134,7 @@ func (w *Worker) reject(reply engine.Reply, problem error) (Stop, error) {
 		return Stop{Rule: policy.RuleSameFailure, Reason: reason, CannotLoop: !errors.Is(problem, errCutOff)}, nil
 	}
 
+	w.missedCall = true
 	w.memory.addRejection(w.state, reply, why)
 	return Stop{}, nil
 }

@@ -38,18 +38,20 @@ func (w *Worker) edit(ctx context.Context, a action) (result, workspace.Tree, er
 	}
 	defer root.Close()
 
-	edits := slices.Clone(a.Edits)
-	for i := range edits {
-		edits[i].Path = w.resolve(ctx, strings.TrimPrefix(edits[i].Path, s.Root()+"/"))
-	}
-
-	changed, err := edit.Apply(func(name string) ([]byte, error) {
+	read := func(name string) ([]byte, error) {
 		if w.protects(name) {
 			return nil, errors.New("it is protected. Change the code under test")
 		}
 		return readPlain(root, name)
-	}, edits)
+	}
 
+	edits := slices.Clone(a.Edits)
+	for i, e := range edits {
+		e.Path = w.resolve(ctx, strings.TrimPrefix(e.Path, s.Root()+"/"))
+		edits[i] = w.spliced(e, read)
+	}
+
+	changed, err := edit.Apply(read, edits)
 	if err != nil {
 		return refuse(err.Error() + w.suggestPath(ctx, edits))
 	}
@@ -67,17 +69,36 @@ func (w *Worker) edit(ctx context.Context, a action) (result, workspace.Tree, er
 	}
 
 	tree, err := w.workSite.snapshot(ctx)
-	r := result{Status: "applied", Output: "Changed " + strings.Join(paths, ", ") + "."}
-	if err != nil || !w.Lint {
-		return r, tree, err
+	if err != nil {
+		return result{}, tree, err
 	}
 
-	problem, err := w.job.Checks.Quick(ctx, tree, paths)
-	if problem != "" {
-		r.Output += " The quick check now fails:\n" + problem
+	effect, err := w.effectOf(ctx, tree, paths)
+
+	return result{Status: "applied", Output: "Changed " + strings.Join(paths, ", ") + "." + effect}, tree, err
+}
+
+// effectOf says what the checks make of an edit. A light model is told how the tests end, or it would make that up.
+func (w *Worker) effectOf(ctx context.Context, tree workspace.Tree, paths []string) (string, error) {
+	if w.Lint {
+		problem, err := w.job.Checks.Quick(ctx, tree, paths)
+		if err != nil || problem != "" {
+			return " The quick check now fails:\n" + problem, err
+		}
+	}
+	if !w.Tested || !w.isLight() {
+		return "", nil
+	}
+	if tree == w.job.Base {
+		return " The code is now as it was before any change.", nil
 	}
 
-	return r, tree, err
+	found, err := w.job.Checks.Test(ctx, tree)
+	if found.Passed {
+		return " The tests pass.", err
+	}
+
+	return " The tests fail:\n" + found.Text, err
 }
 
 // readPlain reads a regular file that no link leads to.

@@ -16,7 +16,9 @@ type promptData struct {
 	Edits, AnyEdits       bool
 	View, Search, Outline bool
 	Answers               bool
-	Subdir                string
+	// Light says that the worker is not told that it may give up, since a small model takes any way out.
+	Light  bool
+	Subdir string
 	// Latest names the latest observation.
 	Latest   string
 	Briefing string
@@ -31,6 +33,7 @@ func (w *Worker) promptData() promptData {
 		Edits:    w.Edits != NoEdits,
 		AnyEdits: w.Edits == AnyEdits,
 		Answers:  w.Answers,
+		Light:    w.isLight(),
 		Subdir:   w.job.Repo.Subdir,
 		View:     has(policy.RetrievalTargeted),
 		Search:   has(policy.RetrievalBounded),
@@ -38,6 +41,8 @@ func (w *Worker) promptData() promptData {
 		Latest:   state.ID(w.state.Observed.Step),
 	}
 }
+
+func (w *Worker) isLight() bool { return w.job.Worker.Tier == policy.TierLight }
 
 // procedure is the system prompt: how to act, and the task.
 func (w *Worker) procedure() string {

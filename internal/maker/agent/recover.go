@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -107,7 +108,8 @@ func textCalls(text string) (calls []engine.ToolCall, attempted bool) {
 			}
 		}
 
-		name := cmp.Or(object.Get("name").Str, object.Get("tool").Str, toolTaking(object.Get("arguments")))
+		name := cmp.Or(object.Get("name").Str, object.Get("tool").Str, object.Get("action").Str,
+			toolTaking(object.Get("arguments")))
 
 		// String gives an object's own text, or the text in a string that holds one.
 		arguments := cmp.Or(object.Get("arguments").String(), object.Get("parameters").String(),
@@ -117,7 +119,14 @@ func textCalls(text string) (calls []engine.ToolCall, attempted bool) {
 		}
 	}
 
-	return calls, patterns().attempt.MatchString(text)
+	// A model may announce a call in its prose, and then make it.
+	return slices.CompactFunc(calls, sameCall), patterns().attempt.MatchString(text)
+}
+
+func sameCall(a, b engine.ToolCall) bool {
+	compact := func(call engine.ToolCall) string { return gjson.Get(call.Arguments, "@ugly").Raw }
+
+	return a.Name == b.Name && compact(a) == compact(b)
 }
 
 // pythonAsJSON gives a call in Python's notation JSON's quotes. Some chat templates teach models that notation.

@@ -150,17 +150,20 @@ func (w *Worker) readProse(ctx context.Context, words string) (intent, error) {
 	if len(calls) > 0 {
 		return w.readToolCalls(ctx, calls)
 	}
+	if !attempted && (parsed.gaveUp || w.Answers && w.promptData().Native) {
+		return parsed, nil
+	}
+
+	if edits := w.redefinitions(ctx, words); edits != nil {
+		return intent{text: parsed.text, fenced: true, actions: []action{{Tool: "edit", Edits: edits}}}, nil
+	}
 	if attempted {
 		return parsed, errors.New(
 			"that tool call came as text and cannot be read; make it again, with valid JSON arguments")
 	}
 
-	if parsed.gaveUp || w.Answers && w.promptData().Native {
-		return parsed, nil
-	}
-
 	if command, ok := fencedCommand(words); ok {
-		act, err := bashAction(command)
+		act, err := w.bashAction(command)
 		parsed.actions = []action{act}
 		parsed.fenced = true
 		return parsed, err
@@ -168,7 +171,7 @@ func (w *Worker) readProse(ctx context.Context, words string) (intent, error) {
 
 	editExpected := w.Tree == w.checkedTree && !w.Answers || strings.Contains(words, "<<< SEARCH")
 	if editExpected && !errors.Is(editErr, edit.ErrNoEdit) {
-		parsed.actions = []action{{Tool: "edit", Refused: editErr.Error()}}
+		parsed.actions = []action{{Tool: "edit", Refused: editErr.Error(), Reply: words}}
 		parsed.fenced = true
 	}
 

@@ -58,25 +58,15 @@ func (w *Worker) readers() map[string]reader {
 
 // retrieve answers a command that calls a reader, and reports whether it was one.
 func (w *Worker) retrieve(ctx context.Context, command string) (result, bool) {
-	script, err := syntax.NewParser().Parse(strings.NewReader(command), "")
-	if err != nil {
-		return result{}, false // bash will say what is wrong
-	}
-
-	readers := w.readers()
-	name := ""
-	for node := range syntax.Preorder(script) {
-		if call, ok := node.(*syntax.CallExpr); ok && len(call.Args) > 0 && readers[call.Args[0].Lit()] != nil {
-			name = call.Args[0].Lit()
-		}
-	}
-
-	if name == "" {
+	readers, called := w.readers(), programs(command)
+	i := slices.IndexFunc(called, func(program string) bool { return readers[program] != nil })
+	if i < 0 {
 		return result{}, false
 	}
 
+	name := called[i]
 	words, err := shell.Fields(command, func(string) string { return "" })
-	if err != nil || len(script.Stmts) != 1 || words[0] != name {
+	if err != nil || len(called) != 1 || words[0] != name {
 		return result{Status: "exit 2", Output: name + " runs alone, with no pipe, redirection or other command"}, true
 	}
 
@@ -86,6 +76,22 @@ func (w *Worker) retrieve(ctx context.Context, command string) (result, bool) {
 	}
 
 	return result{Status: "exit 0", Output: text.Clip(text.Plain(output.text), w.window.output()), Cut: output.cut}, true
+}
+
+// programs names what a script runs. A script that does not parse runs nothing, and bash will say what is wrong.
+func programs(command string) (names []string) {
+	script, err := syntax.NewParser().Parse(strings.NewReader(command), "")
+	if err != nil {
+		return nil
+	}
+
+	for node := range syntax.Preorder(script) {
+		if call, ok := node.(*syntax.CallExpr); ok && len(call.Args) > 0 {
+			names = append(names, call.Args[0].Lit())
+		}
+	}
+
+	return names
 }
 
 // widenRetrieval gives the worker the next level's command, and returns the lines that tell it so, or "" at the top.

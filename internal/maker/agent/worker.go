@@ -39,14 +39,16 @@ type Options struct {
 	Sample int
 	// Briefing gives the task, with what goes with it cut to so many bytes.
 	Briefing func(room int) string
-	Tree     workspace.Tree
-	Edits    Edits
+	// Shown lists the files whose code is in the briefing.
+	Shown []string
+	Tree  workspace.Tree
+	Edits Edits
 	// Lint adds the quick check's findings to the result of each edit.
 	Lint bool
 	// Answers says that the worker's product is its last reply, so it need not change anything.
 	Answers bool
-	// Passes, if set, reports whether a tree passes the checks.
-	Passes func(workspace.Tree) (bool, error)
+	// Tested says that the job's tests judge the worker's tree.
+	Tested bool
 	Guide  maker.Guide
 	Attach site.Attachment
 }
@@ -88,7 +90,9 @@ type Worker struct {
 	checkedTree workspace.Tree
 	reminded    bool
 	// calledTools says that the worker has made a real tool call, and acted that one of its actions was carried out.
-	calledTools, acted      bool
+	calledTools, acted bool
+	// missedCall says that the last reply held no action that could be read, though one was due.
+	missedCall              bool
 	replies, edits, actions policy.Streak
 }
 
@@ -174,10 +178,14 @@ func (w *Worker) turn(ctx context.Context) (Stop, error) {
 	}
 
 	w.replies.Progress()
+	if w.startsCall() && len(parsed.actions) > 0 {
+		w.reminded = false // it may need the same help with its next action
+	}
+	w.missedCall = parsed.fenced && parsed.actions[0].Refused != ""
 	w.calledTools = w.calledTools || len(reply.ToolCalls) > 0
 	w.memory.addReply(reply, parsed.patch)
 
-	final, err := w.isFinalAnswer(parsed)
+	final, err := w.isFinalAnswer(ctx, parsed)
 	if err != nil {
 		return Stop{}, err
 	}
@@ -195,15 +203,19 @@ func (w *Worker) turn(ctx context.Context) (Stop, error) {
 }
 
 // isFinalAnswer reports whether a reply's code fence only quotes code, and is not an action. That is assumed
-// when the worker has shown that it can call tools, and its work already passes.
-func (w *Worker) isFinalAnswer(parsed intent) (bool, error) {
-	if !parsed.fenced || !w.calledTools {
+// when its work already passes, and the worker has shown that it can call tools or is a light model that mends a bug.
+func (w *Worker) isFinalAnswer(ctx context.Context, parsed intent) (bool, error) {
+	mendsBug := w.Tested && w.isLight() && !w.job.Findings.Passed
+	if !parsed.fenced || !w.calledTools && !mendsBug {
 		return false, nil
 	}
-	if w.Passes == nil || w.Tree == w.checkedTree {
+	if !w.Tested || w.Tree == w.checkedTree {
 		return w.Answers, nil
 	}
-	return w.Passes(w.Tree)
+
+	found, err := w.job.Checks.Test(ctx, w.Tree)
+
+	return found.Passed, err
 }
 
 // finish handles a reply that takes no action. A worker that has changed nothing is asked once more.
@@ -217,7 +229,7 @@ func (w *Worker) finish(parsed intent) Stop {
 		return Stop{Rule: policy.RuleDone}
 	}
 
-	w.reminded = true
+	w.reminded, w.missedCall = true, true
 	w.state.Observed.Step = len(w.observations)
 	w.memory.addObservation(w.state, w.observe("belay", render("idle", w.promptData()), ""))
 

@@ -54,6 +54,8 @@ type Diagnosis struct {
 	RuledOut []string
 	// Task, Failure and the Code at the Places are not part of its text.
 	Task, Failure, Code string
+	// Files lists where that code is from.
+	Files []string
 }
 
 // effect is what a change did to the failure.
@@ -248,7 +250,8 @@ func (c Case) place(ctx context.Context, d *Diagnosis, inert map[string]bool) er
 
 		d.Places = append(d.Places, fmt.Sprintf("%s (%s)", locate.Label(s.Path, s.symbol), s.Why))
 		if d.Code == "" || len(d.Code)+len(code) <= maxCode {
-			d.Code += s.Path + ":\n" + text.Clip(code, maxCode) + "\n\n"
+			d.Code += render("code", struct{ Path, Code string }{s.Path, text.Clip(code, maxCode)}) + "\n\n"
+			d.Files = append(d.Files, s.Path)
 		}
 	}
 

@@ -31,6 +31,8 @@ type briefing struct {
 	Green bool
 	// EditTests says that existing tests may be rewritten.
 	EditTests bool
+	// Light says that the worker takes any mention of what it may do to tests as advice to do it.
+	Light bool
 	// These parts are shortened to fit a small window.
 	Protected, Skills, Rules, Earlier, Diagnosis, Opinion, Diff, Code, Findings string
 	// shortSkills replaces Skills where they do not fit.
@@ -45,6 +47,7 @@ func brief(ctx context.Context, job *maker.Job, guide maker.Guide, tree workspac
 		Limits:    job.Limits,
 		Green:     job.Findings.Passed,
 		EditTests: job.EditTests,
+		Light:     isLightModel(job),
 		Protected: strings.Join(job.Protected, ", "),
 		Rules:     job.Rules,
 		Earlier:   strings.Join(job.Earlier, "\n"),
@@ -68,15 +71,13 @@ func brief(ctx context.Context, job *maker.Job, guide maker.Guide, tree workspac
 
 // likelyCode is the code that the failures point at, for a light model. One that is not shown it edits code that it
 // has made up. A stronger model reads for itself, and a wrong guess would only mislead it.
-func likelyCode(ctx context.Context, job *maker.Job, start candidate) (string, error) {
-	if job.Worker.Tier != policy.TierLight {
-		return "", nil
+func likelyCode(ctx context.Context, job *maker.Job, start candidate) (diagnose.Diagnosis, error) {
+	if !isLightModel(job) {
+		return diagnose.Diagnosis{}, nil
 	}
 
-	d, err := diagnose.Of(ctx, diagnose.Case{Repo: job.Repo, Start: start.tree,
+	return diagnose.Of(ctx, diagnose.Case{Repo: job.Repo, Start: start.tree,
 		Query: locate.Query{Task: job.Task, Verify: job.Verify, Findings: start.found, Protects: job.Checks.Protects}})
-
-	return d.Code, err
 }
 
 // within shortens the briefing to about room bytes. Short parts stay whole, and long ones get equal shares
@@ -98,4 +99,8 @@ func (b briefing) within(room int) briefing {
 	}
 
 	return b
+}
+
+func isLightModel(job *maker.Job) bool {
+	return job.Worker.Tier == policy.TierLight && !job.Worker.IsProgram()
 }

@@ -70,6 +70,11 @@ func decisive(e ending) bool { return e.Rule == policy.RulePassed || e.Rule == p
 func (l loop) sampleRound(ctx context.Context) (w roundResult, err error) {
 	w.Best.Tree = l.start.tree
 	step, err := l.job.Journal.Step(l.key, func() (maker.Step, error) {
+		l.likely, err = likelyCode(ctx, l.job, l.start)
+		if err != nil {
+			return maker.Step{}, err
+		}
+
 		endings, winner, err := l.race(ctx)
 		w = choose(l.start, endings, winner)
 		w.Best.Found.Failures = nil // a loop reads only the text

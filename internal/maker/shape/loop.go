@@ -9,6 +9,7 @@ import (
 	"github.com/belay/belay/internal/host/workspace"
 	"github.com/belay/belay/internal/maker"
 	"github.com/belay/belay/internal/maker/agent"
+	"github.com/belay/belay/internal/maker/diagnose"
 	"github.com/belay/belay/internal/maker/skill"
 	"github.com/belay/belay/internal/policy"
 )
@@ -48,6 +49,8 @@ type loop struct {
 	key    string
 	sample int
 	start  candidate
+	// likely holds the code that the worker is shown, if any.
+	likely diagnose.Diagnosis
 	guide  maker.Guide
 	edits  agent.Edits
 	lint   bool
@@ -140,10 +143,7 @@ func (l loop) startWorker(ctx context.Context) (worker, func(), error) {
 		return nil, nil, err
 	}
 
-	b.Code, err = likelyCode(ctx, l.job, l.start)
-	if err != nil {
-		return nil, nil, err
-	}
+	b.Code = l.likely.Code
 
 	attach, stop, err := skill.Serve(l.guide)
 	if err != nil {
@@ -156,16 +156,14 @@ func (l loop) startWorker(ctx context.Context) (worker, func(), error) {
 	w := agent.New(l.job, agent.Options{
 		Key:      l.key,
 		Sample:   l.sample,
+		Shown:    l.likely.Files,
 		Tree:     l.start.tree,
 		Edits:    l.edits,
 		Lint:     l.lint,
+		Tested:   true,
 		Guide:    l.guide,
 		Attach:   attach,
 		Briefing: func(room int) string { return render("task", b.within(room)) },
-		Passes: func(tree workspace.Tree) (bool, error) {
-			found, err := l.job.Checks.Test(ctx, tree)
-			return found.Passed, err
-		},
 	})
 
 	return w, func() { w.Close(); stop() }, nil

@@ -37,6 +37,12 @@ func run(ctx context.Context, shape policy.Shape, job *maker.Job) (maker.Outcome
 		return fanout(ctx, l)
 	}
 
+	var err error
+	l.likely, err = likelyCode(ctx, job, start)
+	if err != nil {
+		return maker.Outcome{Tree: job.Start}, err
+	}
+
 	end, err := l.iterate(ctx, job.Limits.Rounds)
 	return end.Outcome, err
 }

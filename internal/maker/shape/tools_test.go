@@ -143,7 +143,7 @@ func TestOnlyALightModelIsShownTheLikelyCode(t *testing.T) {
 	a := newAttempt(t, nil)
 	a.Task = "Remove the fault in code.txt."
 
-	for tier, phrase := range map[policy.Tier]string{policy.TierLight: "code.txt:\none BUG", policy.TierDeep: "!one BUG"} {
+	for tier, phrase := range map[policy.Tier]string{policy.TierLight: "code.txt\n```\none BUG", policy.TierDeep: "!one BUG"} {
 		a.Worker.Tier = tier
 		a.tries(policy.Thin)
 		a.holds(a.requests[0].System, phrase)
