@@ -44,6 +44,11 @@ type sample struct {
 func (s sample) isOpening() bool { return len(s.before) == 0 }
 func (s sample) isRepeat() bool  { return slices.ContainsFunc(s.before, s.sameModel) }
 
+// firstBy matches an option's first attempt at each task. A second says again what that task costs, and little more.
+func firstBy(o Option) func(sample) bool {
+	return func(s sample) bool { return s.Option == o && !slices.Contains(s.before, o) }
+}
+
 // How much evidence a figure needs and keeps, in attempts.
 const (
 	leastCosts = 2
@@ -114,16 +119,26 @@ func (t tally) rate(prior float64) float64 {
 	return (float64(t.solved) + 2*prior) / float64(t.attempts+2)
 }
 
-// tally sums the newest samples that match.
-func (h History) tally(match func(sample) bool) (t tally) {
+// recent lists the newest samples that match.
+func (h History) recent(match func(sample) bool) (found []sample) {
 	for _, s := range h.samples {
-		if t.attempts == newest {
+		if len(found) == newest {
 			break
 		}
 		if match(s) {
-			t = t.add(s)
+			found = append(found, s)
 		}
 	}
+
+	return found
+}
+
+// tally sums them.
+func (h History) tally(match func(sample) bool) (t tally) {
+	for _, s := range h.recent(match) {
+		t = t.add(s)
+	}
+
 	return t
 }
 
@@ -138,13 +153,8 @@ func (h History) since(t tally) sample {
 // Cost is what an attempt is expected to cost on a task of the usual size. Until the option has made one, it is
 // its token price times the tokens that other attempts used, which is zero if too few of them had a price.
 func (h History) Cost(o Option, price float64) (usd float64, measured bool) {
-	own := h.tally(func(s sample) bool { return s.Option == o })
-	if own.attempts > 0 {
-		// Only the attempts that open a run are a fair sample of the tasks. The mean of all weighs as much as a few.
-		const weight = 3
-		openings := h.tally(func(s sample) bool { return s.Option == o && s.isOpening() })
-
-		return (openings.cost + weight*own.meanCost()) / (openings.size + weight), own.attempts >= leastCosts
+	if own := h.recent(firstBy(o)); len(own) > 0 {
+		return usualCost(own), len(own) >= leastCosts
 	}
 
 	var volume, size float64
@@ -161,4 +171,35 @@ func (h History) Cost(o Option, price float64) (usd float64, measured bool) {
 		return 0, false
 	}
 	return price * volume / size, false
+}
+
+// usualCost is the mean cost of some attempts, where none counts as more than twice the median. An upper rung makes
+// few attempts, at the hardest tasks, so one that ran away would otherwise set its cost for a long time.
+func usualCost(attempts []sample) float64 {
+	var paid []float64
+	for _, s := range attempts {
+		if s.Cost > 0 {
+			paid = append(paid, s.Cost/s.size)
+		}
+	}
+	if len(paid) == 0 {
+		return 0
+	}
+
+	slices.Sort(paid)
+	most := 2 * paid[(len(paid)-1)/2]
+
+	var all, openings tally
+	for _, s := range attempts {
+		s.Cost = min(s.Cost, most*s.size)
+		all = all.add(s)
+		if s.isOpening() {
+			openings = openings.add(s)
+		}
+	}
+
+	// Only the attempts that open a run are a fair sample of the tasks. The mean of all weighs as much as ten of them.
+	const weight = 10
+
+	return (openings.cost + weight*all.meanCost()) / (openings.size + weight)
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/csv"
 	"flag"
 	"maps"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"strconv"
@@ -17,6 +18,7 @@ var (
 	outcomesFile = flag.String("outcomes", "", "CSV `FILE` of task,engine,solved,cost_usd, with every pair present")
 	pairsWanted  = flag.String("pairs", "", "`SMALL:LARGE,…` (default: every two models whose names start alike)")
 	firstTask    = flag.Int("from", 0, "how many tasks to pass over before the 200 that are replayed")
+	shuffleSeed  = flag.Uint64("shuffle", 0, "a `SEED` by which to shuffle the tasks first")
 )
 
 func readOutcomes(t *testing.T) map[string][]attemptAt {
@@ -40,6 +42,13 @@ func readOutcomes(t *testing.T) map[string][]attemptAt {
 			t.Fatal(err)
 		}
 		models[row[1]] = append(models[row[1]], attemptAt{row[2] == "true", usd})
+	}
+
+	if *shuffleSeed != 0 {
+		for _, tasks := range models {
+			random := rand.New(rand.NewPCG(*shuffleSeed, 0))
+			random.Shuffle(len(tasks), func(i, j int) { tasks[i], tasks[j] = tasks[j], tasks[i] })
+		}
 	}
 
 	return models
@@ -86,7 +95,9 @@ func TestReplayOfTheDefaultLadderOnEachVendorsPairs(t *testing.T) {
 		}
 
 		slices.Sort(regrets)
-		t.Logf("%s: %d pairs, median %.2f, worst %.2f", name, len(pairs), regrets[len(pairs)/2], regrets[len(pairs)-1])
+		within, _ := slices.BinarySearch(regrets, most)
+		t.Logf("%s: median %.2f, worst %.2f, and %d of %d pairs within %v",
+			name, regrets[len(pairs)/2], regrets[len(pairs)-1], within, len(pairs), most)
 		if regrets[len(pairs)/2] > most {
 			t.Errorf("%s: the median is over %v", name, most)
 		}

@@ -111,7 +111,7 @@ func (c Climb) weigh(o Option, before []Option) weighing {
 	topFailed, repeat := slices.Contains(before, top), slices.ContainsFunc(before, o.sameModel)
 
 	// A model's efforts share their evidence, until each has its own.
-	costs := c.tally(func(s sample) bool { return s.Option == o })
+	costs := c.tally(firstBy(o))
 	if costs.attempts < leastCosts {
 		costs = c.tally(func(s sample) bool { return s.sameModel(o) })
 	}

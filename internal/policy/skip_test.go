@@ -222,6 +222,22 @@ func TestTheTopOpensARunNowAndThenSoThatHardTasksDoNotSetItsCost(t *testing.T) {
 	}
 }
 
+func TestOneRunawayTaskDoesNotSetAnEnginesCost(t *testing.T) {
+	t.Parallel()
+	o := offer("b", "large", High, 5).Option()
+	usual, runaway, unpaid := PastAttempt{o, true, 1, 5}, PastAttempt{o, false, 9, 5}, PastAttempt{o, false, 0, 5}
+
+	for want, runs := range map[float64][][]PastAttempt{
+		1.25: {{usual}, {runaway, runaway}, {usual}, {usual}},
+		9:    {{runaway}, {runaway}},
+		0.25: {{unpaid}, {unpaid}, {usual}, {unpaid}},
+	} {
+		if got, _ := NewHistory(runs).Cost(o, 5); got != want {
+			t.Errorf("%v cost %v, want %v", runs, got, want)
+		}
+	}
+}
+
 func TestARungThatPaysWellIsSeldomPassedOverAndAFreeOneNever(t *testing.T) {
 	t.Parallel()
 	for usd, least := range map[float64]int{0: 200, 0.1: 197} {
