@@ -38,17 +38,17 @@ func (w *Worker) redefinitions(ctx context.Context, words string) []edit.Edit {
 	return nil
 }
 
-// spliced turns an edit that gives a file's functions, and no text to replace, into one that swaps them in.
-// It leaves any other edit, and any that it cannot place, as it is.
+// spliced turns an edit that gives a file's functions, and no text to replace or only a function's start, into one
+// that swaps them in. It leaves any other edit, and any that it cannot place, as it is.
 func (w *Worker) spliced(e edit.Edit, read func(path string) ([]byte, error)) edit.Edit {
-	if !w.isLight() || e.Kind == edit.Delete || strings.TrimSpace(e.Search) != "" {
+	if !w.isLight() || e.Kind == edit.Delete {
 		return e
 	}
 
 	source, err := read(e.Path)
 	target := splice.Target{Path: e.Path, Source: source}
 	redefined := target.Redefined(e.Replace)
-	if err != nil || len(redefined) == 0 {
+	if err != nil || len(redefined) == 0 || strings.TrimSpace(e.Search) != "" && !target.Overruns(e) {
 		return e
 	}
 
@@ -66,7 +66,7 @@ func (w *Worker) spliced(e edit.Edit, read func(path string) ([]byte, error)) ed
 		return e
 	}
 	if placed == e {
-		placed.Kind = edit.Whole // the block is all of the file
+		placed.Kind, placed.Search = edit.Whole, "" // the block is all of the file
 	}
 
 	return placed

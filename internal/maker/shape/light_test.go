@@ -98,6 +98,18 @@ func TestALightModelsRewrittenFunctionIsPutInItsPlace(t *testing.T) {
 	}
 }
 
+func TestAWholeFunctionInPlaceOfItsSignatureLeavesNoOldBody(t *testing.T) {
+	const head, rewritten, tail = "import os\n\n\n", "def area(r):\n    return r * r\n", "\n\ndef size():\n    pass\n"
+
+	a := newAttempt(t, rig.Files{"m.py": head + "def area(r):\n    return r\n" + tail})
+	a.Worker.Tier = policy.TierLight
+	a.says(replace("m.py", "def area(r):", rewritten), bash(mend), done)
+
+	if got := a.read(a.ends(policy.Bounded, policy.RulePassed).Tree, "m.py"); got != head+rewritten+tail {
+		t.Errorf("got:\n%s", got)
+	}
+}
+
 func TestALightModelsRewrittenMethodStaysInItsClass(t *testing.T) {
 	const head, tail = "class Disc:\n    def area(self):\n", "\n    def size(self):\n        return 2\n"
 
