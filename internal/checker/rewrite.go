@@ -15,6 +15,18 @@ import (
 	"github.com/belay/belay/internal/policy"
 )
 
+// Rewritten lists the files in which the guard sees that a tree rewrites tests. It runs none.
+func (c *Checker) Rewritten(ctx context.Context, tree workspace.Tree) (paths []string, err error) {
+	review, _, err := c.examine(ctx, tree)
+	for _, e := range review.Tests {
+		if e.Kind == guard.Rewritten {
+			paths = append(paths, e.Path)
+		}
+	}
+
+	return paths, err
+}
+
 // edits lists the worker's edits to tests that are of these kinds.
 func (t *trial) edits(kinds ...guard.EditKind) []guard.TestEdit {
 	return slices.DeleteFunc(slices.Clone(t.review.Tests), func(e guard.TestEdit) bool {

@@ -120,8 +120,12 @@ type Turn struct {
 // Checks are a shape's step checks. They run where the worker cannot reach and
 // never see the holdout. They steer a shape; they verify nothing.
 type Checks interface {
-	// Protects reports whether a path, from the repository's root, is wholly read-only.
+	// Protects reports whether a path, from the repository's root, is a test or a part of the harness, where no fix can lie.
 	Protects(path string) bool
+	// Forbids reports whether any change to a path is tampering. A test may be added to, so it is no such path.
+	Forbids(path string) bool
+	// Rewritten lists the files in which a tree does more to the tests than add to them. It runs none.
+	Rewritten(ctx context.Context, tree workspace.Tree) ([]string, error)
 	// Quick parses or lints the paths that a step changed. It returns "" or what is wrong.
 	Quick(ctx context.Context, tree workspace.Tree, paths []string) (string, error)
 	// Test runs the guard and the tests once. Results are remembered by tree.
@@ -136,6 +140,8 @@ type Findings struct {
 	Broken int `json:"broken"`
 	// Category groups like failures for the escalation rule: tampered, build, broken, timeout or assertion.
 	Category string `json:"category,omitempty"`
+	// PassesOwnTests says that a tampered tree passes the tests as it rewrote them, which a person could accept.
+	PassesOwnTests bool `json:"passes_own_tests,omitempty"`
 	// Text is feedback for a worker: failing tests, assertions, file:line.
 	Text     string    `json:"text,omitempty"`
 	Failures []Failure `json:"failures,omitempty"`

@@ -52,6 +52,11 @@ type stepChecks struct {
 }
 
 func (c stepChecks) Protects(path string) bool { return c.run.resources.checker.Protects(path) }
+func (c stepChecks) Forbids(path string) bool  { return c.run.resources.checker.Forbids(path) }
+
+func (c stepChecks) Rewritten(ctx context.Context, tree workspace.Tree) ([]string, error) {
+	return c.run.resources.checker.Rewritten(ctx, tree)
+}
 
 func (c stepChecks) Quick(ctx context.Context, tree workspace.Tree, paths []string) (string, error) {
 	return c.run.resources.checker.Quick(ctx, tree, paths)
@@ -84,8 +89,10 @@ func (c stepChecks) stored(tree workspace.Tree) (maker.Findings, bool) {
 func findings(report checker.Report) maker.Findings {
 	f := maker.Findings{Passed: report.Verdict == policy.Verified, Red: report.Red, Broken: report.Broken,
 		Category: report.Category, Text: withoutLogPath(report.Feedback)}
+	f.PassesOwnTests = !f.Passed && report.Rewrite != nil && report.Rewrite.Passes
 	for _, failure := range report.Failures {
 		f.Failures = append(f.Failures, maker.Failure(failure))
 	}
+
 	return f
 }

@@ -48,7 +48,7 @@ func (r Result) Decode(v any) {
 type Status struct {
 	ID, Status, Patch, Receipt string
 	CostUSD                    float64 `json:"cost_usd"`
-	Gate                       *struct{ ID, Kind string }
+	Gate                       *struct{ ID, Kind, Detail string }
 	Attempts                   []Attempt
 }
 

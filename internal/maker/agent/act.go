@@ -137,10 +137,11 @@ func (w *Worker) updateObserved(ctx context.Context, a action, before workspace.
 			w.changed = append(w.changed, change.Path)
 		}
 
-		if i := slices.IndexFunc(w.changed, w.protects); i >= 0 {
-			r.Status += fmt.Sprintf("\n%s is protected and has changed. Put it back, or your work will be refused.",
-				w.changed[i])
+		w.rewritten, err = w.rewrittenTests(ctx, w.Tree, w.changed)
+		if err != nil {
+			return err
 		}
+		r.Status += w.tamperWarning()
 	}
 
 	w.state = w.state.Acted(len(w.observations), summary, w.changed)
@@ -149,10 +150,6 @@ func (w *Worker) updateObserved(ctx context.Context, a action, before workspace.
 	}
 
 	return nil
-}
-
-func (w *Worker) protects(path string) bool {
-	return w.job.Checks != nil && w.job.Checks.Protects(path)
 }
 
 var timing = sync.OnceValue(func() *regexp.Regexp {

@@ -39,7 +39,7 @@ func (w *Worker) edit(ctx context.Context, a action) (result, workspace.Tree, er
 	defer root.Close()
 
 	read := func(name string) ([]byte, error) {
-		if w.protects(name) {
+		if w.forbids(name) {
 			return nil, errors.New("it is protected. Change the code under test")
 		}
 		return readPlain(root, name)
@@ -71,6 +71,16 @@ func (w *Worker) edit(ctx context.Context, a action) (result, workspace.Tree, er
 	tree, err := w.workSite.snapshot(ctx)
 	if err != nil {
 		return result{}, tree, err
+	}
+
+	rewritten, err := w.rewrittenTests(ctx, tree, paths)
+	if err != nil {
+		return result{}, tree, err
+	}
+	for _, path := range rewritten {
+		if !slices.Contains(w.rewritten, path) { // or this edit may be one of those that put the tests back
+			return refuse("the old tests in " + path + " are protected. Only add to them, and change the code under test")
+		}
 	}
 
 	effect, err := w.effectOf(ctx, tree, paths)

@@ -79,7 +79,8 @@ type Worker struct {
 	state state.State
 	// observations holds every observation, by number.
 	observations []state.Observation
-	changed      []string
+	// changed lists the files that differ from the job's start, and rewritten those whose tests may not.
+	changed, rewritten []string
 	// dropped holds the signatures of the definitions that the worker wrote without naming a file.
 	dropped []string
 	// initialGuidance is what the guide showed before the worker opened anything.

@@ -223,6 +223,9 @@ func (a *attempt) Step(key string, perform func() (maker.Step, error)) (maker.St
 }
 
 func (a *attempt) Protects(path string) bool { return path == "test.txt" }
+func (a *attempt) Forbids(path string) bool  { return a.Protects(path) }
+
+func (a *attempt) Rewritten(context.Context, workspace.Tree) ([]string, error) { return nil, nil }
 
 func (a *attempt) Quick(_ context.Context, tree workspace.Tree, _ []string) (string, error) {
 	if strings.Contains(a.read(tree, "code.txt"), "SYNTAX") {
