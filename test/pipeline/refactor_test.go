@@ -60,6 +60,42 @@ func TestARenameThatATestWouldHaveToFollowIsGivenUpAtOnce(t *testing.T) {
 	wantNotIn(t, log, "step 2", "sample 2")
 }
 
+func TestUnderEditTestsTheTestsFollowARenameForAPersonToApprove(t *testing.T) {
+	files := longShop()
+	files["test_cart.py"] = suite("import cart", "self.assertEqual(cart.net_total([1, 2]), 3)")
+	files["a_test.py"] = suite("from cart import net_total", "self.assertEqual(net_total([]), 0)")
+	s := setUp(t, files, byRequest("Change this code", definedAs("subtotal_of")), oneRung, "")
+
+	parked, _ := s.run(3, "--refactor", "--edit-tests", "--verify", verify()+" a_test test_cart test_shop", renaming)
+
+	s.wantCalls(1)
+	wantIn(t, parked.Gate.Detail, "+from cart import subtotal_of", "+        self.assertEqual(cart.subtotal_of([1, 2]), 3)")
+	patch := patchOf(t, s.Belay("answer", parked.Gate.ID, "--approve", "--json").Want(0).Status())
+	wantIn(t, patch, "+def subtotal_of", "+    return subtotal_of(prices) + 1", "+from cart import subtotal_of")
+}
+
+func TestUnderEditTestsTheWorkerBringsATestsCallUpToDate(t *testing.T) {
+	const call, newCall = "self.assertEqual(cart.net_total([1, 2]), 3)", "self.assertEqual(cart.net_total([1, 2], 0), 3)"
+	files := rig.Files{"cart.py": netTotal + padding, "test_cart.py": suite("import cart", call)}
+	s := setUp(t, files, byRequest(
+		"Change this code", fenced(strings.ReplaceAll(netTotal, "(prices)", "(prices, start)")),
+		"Change test_cart.py", fenced(suite("import cart", newCall))), oneRung, "")
+
+	parked, _ := s.run(3, "--refactor", "--edit-tests", "Give `net_total` a parameter `start`")
+
+	wantIn(t, parked.Gate.Detail, "-        "+call, "+        "+newCall)
+}
+
+func TestEditTestsOpensNoProtectedTestToARename(t *testing.T) {
+	files := longShop()
+	files["test_shop.py"] = suite("import cart", "self.assertEqual(cart.net_total([1, 2]), 3)")
+	s := setUp(t, files, byRequest("Change this code", definedAs("subtotal_of")), oneRung, "")
+
+	_, log := s.run(3, "--refactor", "--edit-tests", "--protect", "test_shop.py", renaming)
+
+	wantIn(t, log, "gave up: test_shop.py would have to follow the rename, but it is protected")
+}
+
 func TestARefactorStartsAtTheDefinitionThatItNames(t *testing.T) {
 	files := longShop()
 	files["coupon.py"] = "def coupon(customer, basket):\n    # Its callers pass it a parameter.\n" +

@@ -18,8 +18,8 @@ import (
 // In a refactor or a revision the tests pass from the start, so they cannot say when the work is done. It is split by
 // file instead: after the first change, each file that still has to follow it is one more step.
 
-// followUps lists the files that have yet to follow the changes in a tree: those that
-// use a definition which is gone or has changed, and then those that the task names.
+// followUps lists the files that have yet to follow the changes in a tree: those that use a definition which is gone
+// or has changed, and then those that the task names. Tests come last, and some of the files may be barred.
 func (a *attempt) followUps(ctx context.Context, tree workspace.Tree, found maker.Findings) ([]target, error) {
 	if !a.Findings.Passed || tree == a.Start {
 		return nil, nil
@@ -41,13 +41,22 @@ func (a *attempt) followUps(ctx context.Context, tree workspace.Tree, found make
 	}
 
 	for _, path := range named[0] {
-		if !slices.Contains(changed, path) && !slices.ContainsFunc(all, func(t target) bool { return t.Path == path }) {
+		listed := slices.ContainsFunc(all, func(t target) bool { return t.Path == path })
+		if !listed && !slices.Contains(changed, path) && !a.protects(path) {
 			all = append(all, target{Path: path, why: "the task names it",
 				Follows: "This is done already in " + strings.Join(changed, ", ") + "."})
 		}
 	}
 
-	return slices.DeleteFunc(all, func(t target) bool { return a.protects(t.Path) }), nil
+	isTest := func(t target) bool { return a.protects(t.Path) }
+	tests := slices.DeleteFunc(slices.Clone(all), func(t target) bool { return !isTest(t) })
+
+	return append(slices.DeleteFunc(all, isTest), tests...), nil
+}
+
+// barred reports whether a file may not follow a change. A test may under --edit-tests, since a person then approves it.
+func (a *attempt) barred(t target) bool {
+	return a.Checks.Forbids(t.Path) || a.protects(t.Path) && !a.EditTests
 }
 
 // dependents lists the files that use what the changed files no longer define in the same way.
@@ -184,29 +193,28 @@ func (a *attempt) outline(ctx context.Context, tree workspace.Tree, path string)
 	return language.Outline(path, source), err
 }
 
-// untried drops the follow-ups at which a step has failed.
+// untried drops the follow-ups that are barred, and those at which a step has failed.
 func (a *attempt) untried(followUps []target) []target {
-	return slices.DeleteFunc(followUps, func(t target) bool { return a.passedOver[t.Path] })
+	return slices.DeleteFunc(followUps, func(t target) bool { return a.barred(t) || a.passedOver[t.Path] })
 }
 
-// leadsOn reports whether a sample is one part of a change that other files must follow.
+// leadsOn reports whether a sample is one part of a change that the other files must follow.
 // Such a part may leave tests broken, but only while some file still uses what it took away.
-func (s *step) leadsOn(ctx context.Context, c candidate) (bool, error) {
-	rest, err := s.followUps(ctx, c.Tree, c.Found)
-	if err != nil || c.Found.Category == "tampered" {
-		return false, err
+func (s *step) leadsOn(c candidate, followUps []target) bool {
+	if c.Found.Category == "tampered" && !s.EditTests {
+		return false
 	}
 
-	rest = s.untried(rest)
+	rest := s.untried(followUps)
 	explainsFailure := slices.ContainsFunc(rest, func(t target) bool { return t.Uses > 0 })
 
-	return len(rest) > 0 && (c.Found.Passed || explainsFailure), nil
+	return len(rest) > 0 && (c.Found.Passed || explainsFailure)
 }
 
 // unfinished names the follow-ups that the attempt's best tree still lacks.
 func (a *attempt) unfinished(ctx context.Context) (concerns []policy.Concern, err error) {
 	rest, err := a.followUps(ctx, a.best, a.bestFound)
-	for _, t := range rest {
+	for _, t := range slices.DeleteFunc(rest, a.barred) {
 		concerns = append(concerns, policy.Concern{Kind: policy.LeftOut, Path: t.Path, Line: t.Line,
 			Text: "this file may need a change that the worker did not make, since " + t.why})
 	}

@@ -171,20 +171,22 @@ func (s *step) check(ctx context.Context, c candidate) (_ candidate, err error) 
 		return c, err
 	}
 
-	c.Problem, err = s.barredRename(ctx, c)
-	if err != nil || c.Problem != "" {
-		c.Verdict = gaveUp
-		return c, err
+	if c.Found.PassesOwnTests && s.EditTests && s.Findings.Passed {
+		c.Found = maker.Findings{Passed: true} // the run will put the rewritten tests before a person
 	}
 
-	leadsOn, err := s.leadsOn(ctx, c)
+	followUps, err := s.followUps(ctx, c.Tree, c.Found)
 	if err != nil {
 		return c, err
 	}
 
+	c.Problem = s.barredRename(c, followUps)
+
 	nowBuilds := s.found.Category == "build" && c.Found.Category == "assertion" && c.Found.Broken <= s.found.Broken
 	switch {
-	case leadsOn:
+	case c.Problem != "":
+		c.Verdict = gaveUp
+	case s.leadsOn(c, followUps):
 		c.Verdict, c.Problem = movedOn, "other files have to follow"
 	case c.Found.Passed:
 		c.Verdict = passes

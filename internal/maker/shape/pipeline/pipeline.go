@@ -170,7 +170,7 @@ func (s *step) fail() ending {
 
 // withCause adds to the reason for a failed refactor, which may need what a step cannot do.
 func (a *attempt) withCause(reason string) string {
-	const remedy = ". The pipeline changes one file at a time and never a test, " +
+	const remedy = ". The pipeline changes one file at a time and writes no test, " +
 		"so this change may need --shape bounded or a stronger engine"
 
 	switch {

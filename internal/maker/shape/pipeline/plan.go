@@ -54,7 +54,7 @@ func (a *attempt) query(found maker.Findings) locate.Query {
 	return locate.Query{Task: paragraphs(a.Task, a.Opinion), Verify: a.Verify, Findings: found, Protects: a.protects}
 }
 
-// protects reports whether a path is closed to the pipeline. A light worker never edits tests, though others may.
+// protects reports whether a path is closed to a step that looks for a fix. A light worker would bend a test to its code.
 func (a *attempt) protects(path string) bool {
 	return language.IsTestCode(path) || a.Checks.Protects(path)
 }

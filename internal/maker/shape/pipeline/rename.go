@@ -55,21 +55,17 @@ func (s *step) tryRenames(ctx context.Context) error {
 	return err
 }
 
-// barredRename says why a sample's rename cannot be finished, if a file that is closed to the pipeline uses the old name.
-func (s *step) barredRename(ctx context.Context, c candidate) (string, error) {
-	if !s.Findings.Passed || c.Found.Passed {
-		return "", nil
+// barredRename says why a sample's rename cannot be finished, if a barred file uses the old name, or is "".
+func (s *step) barredRename(c candidate, followUps []target) string {
+	i := slices.IndexFunc(followUps, func(t target) bool { return len(t.Renames) > 0 && s.barred(t) })
+	switch {
+	case i < 0 || c.Found.Passed:
+		return ""
+	case s.Checks.Forbids(followUps[i].Path):
+		return followUps[i].Path + " would have to follow the rename, but it is protected"
 	}
 
-	users, err := s.dependents(ctx, c.Tree, []string{s.Target.Path}, false)
-	for _, t := range users {
-		if len(t.Renames) > 0 && s.protects(t.Path) {
-			return t.Path + " would have to follow the rename, but the pipeline edits no tests. " +
-				"That needs a stronger engine, and --edit-tests", err
-		}
-	}
-
-	return "", err
+	return followUps[i].Path + " would have to follow the rename, which needs --edit-tests"
 }
 
 // finishRenames brings the rest of a file in line with the names that a sample has changed in it.
