@@ -9,15 +9,6 @@ import (
 	"strings"
 )
 
-// PatchFile is the patch that plain "git apply" takes in the user's checkout: the Diff of the Cleaned trees.
-func (r *Repo) PatchFile(ctx context.Context, from, to Tree) ([]byte, error) {
-	from, to, err := r.Cleaned(ctx, from, to)
-	if err != nil {
-		return nil, err
-	}
-	return r.Diff(ctx, from, to)
-}
-
 // Cleaned returns two trees with each file that differs between them, and is under a filter such
 // as LFS, ident or an encoding, as git would store it. git cleans such a file before it patches it.
 func (r *Repo) Cleaned(ctx context.Context, from, to Tree) (cleanFrom, cleanTo Tree, err error) {

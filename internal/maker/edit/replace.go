@@ -11,13 +11,6 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// Replace changes the one place in content that matches search, and keeps
-// every other byte. It tries whole lines as written, then whole lines at
-// another indentation, then part of a line. Line ends follow the file's.
-func Replace(content []byte, search, replacement string) ([]byte, error) {
-	return replace(content, search, replacement, 0)
-}
-
 // match is a place for the search text, and the replacement as it belongs there.
 type match struct {
 	at int
@@ -25,6 +18,9 @@ type match struct {
 	old, lines []string
 }
 
+// replace changes the one place in content that matches search, and keeps
+// every other byte. It tries whole lines as written, then whole lines at
+// another indentation, then part of a line. Line ends follow the file's.
 func replace(content []byte, search, replacement string, line int) ([]byte, error) {
 	doc, err := open(content)
 	if err != nil {

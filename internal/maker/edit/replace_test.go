@@ -33,7 +33,7 @@ func TestReplaceChangesOnePlaceAndKeepsEveryOtherByte(t *testing.T) {
 		"padded":                 {"a\nb\nc\n", "\nb\n\n", "\nx\n\n", "a\nx\nc\n"},
 		"deletion":               {"a\n  b\nc\n", "b\n", "", "a\nc\n"},
 	} {
-		if got, err := Replace([]byte(c.content), c.search, c.replace); err != nil || string(got) != c.want {
+		if got, err := replace([]byte(c.content), c.search, c.replace, 0); err != nil || string(got) != c.want {
 			t.Errorf("%s: got %q, %v; want %q", name, got, err, c.want)
 		}
 	}
@@ -52,7 +52,7 @@ func TestReplaceRefusesWhatItWouldHaveToGuess(t *testing.T) {
 			"from line 2:\nreturn gcd(a % b, b)"},
 		"UTF-16": {"a\x00\n\x00", "a", "UTF-16"},
 	} {
-		if got, err := Replace([]byte(c.content), c.search, "z\n"); err == nil ||
+		if got, err := replace([]byte(c.content), c.search, "z\n", 0); err == nil ||
 			!strings.Contains(err.Error(), c.advice) {
 			t.Errorf("%s: got %q, %v", name, got, err)
 		}
