@@ -114,6 +114,7 @@ func (g *guide) Open(name string) (string, error) {
 
 // Route descends for as long as a child's rule matches. A rule on the failure wins over
 // a rule on the task's words, and both win over the child that is marked belay-otherwise.
+// That is never debugging while nothing fails, since a small model would then look for a bug and forget its task.
 func (g *guide) Route(task, failure string) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -121,7 +122,7 @@ func (g *guide) Route(task, failure string) error {
 	rules := []func(*Node) bool{
 		func(n *Node) bool { return n.failure != nil && n.failure.MatchString(failure) },
 		func(n *Node) bool { return n.task != nil && n.task.MatchString(task) },
-		func(n *Node) bool { return truthy(n.fields[keyOtherwise]) },
+		func(n *Node) bool { return truthy(n.fields[keyOtherwise]) && (failure != "" || n.Name != "debugging") },
 	}
 
 	for depth := 0; depth < len(g.path); {

@@ -172,6 +172,7 @@ func TestRouteFollowsTheNodesOwnRules(t *testing.T) {
 		{"", "The total is off by one", "got 3, want 4", "core debugging", "first goes wrong"},
 		{"", "Add a Sum function", "got 0", "core implementation", "missing code"},
 		{"", "Make the tests pass", "./a_test.go:5: undefined: Sum", "core implementation", "missing code"},
+		{"", "Inline the helper", "", "core", "smallest correct change"},
 		{own, "Fix the Schema", "Deadlock found", "top db lock", "Order the locks."},
 		{own, "Fix the schema", "timeout", "top db", "signal-db"},
 		{own, "Fix the page", "deadlock", "top", "signal-top"},
