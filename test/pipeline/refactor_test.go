@@ -16,6 +16,7 @@ const (
 	netTotal = "# net_total sums the prices.\ndef net_total(prices):\n    return sum(prices)\n"
 	due      = "def due(prices):\n    return net_total(prices) + 1\n"
 	renaming = "Rename the function `net_total` to `subtotal_of`"
+	reason   = ", since it leaves out the tax"
 )
 
 func longShop() rig.Files {
@@ -33,20 +34,51 @@ func definedAs(name string) string {
 }
 
 func TestBelayFollowsARenameByItself(t *testing.T) {
-	s := setUp(t, longShop(), byRequest("Change this code", definedAs("subtotal_of")), oneRung, "")
+	for task, calls := range map[string]int{renaming: 0, "rename net_total() to subtotal_of.": 0, renaming + reason: 1} {
+		t.Run(task, func(t *testing.T) {
+			s := setUp(t, longShop(), byRequest("Change this code", definedAs("subtotal_of")), oneRung, "")
 
-	status, log := s.run(0, "--refactor", renaming)
+			status, log := s.run(0, "--refactor", task)
 
-	wantNotIn(t, promptOf(s.wantCalls(1)[0]), "no step needs")
-	wantIn(t, log, "checkout.py, renamed by belay")
-	s.wantConcerns(status)
-	s.Belay("apply", status.ID).Want(0)
-	for path, was := range longShop() {
-		want := strings.ReplaceAll(strings.ReplaceAll(was, "net_total", "subtotal_of"), "'subtotal_of'", "'net_total'")
-		if got, err := os.ReadFile(filepath.Join(s.Repo, path)); err != nil || string(got) != want {
-			t.Errorf("%s is:\n%s", path, got)
-		}
+			for _, call := range s.wantCalls(calls) {
+				wantNotIn(t, promptOf(call), "no step needs")
+			}
+			wantIn(t, log, "checkout.py, renamed by belay")
+			s.wantConcerns(status)
+
+			s.Belay("apply", status.ID).Want(0)
+			for path, was := range longShop() {
+				want := strings.NewReplacer("'net_total'", "'net_total'", "net_total", "subtotal_of").Replace(was)
+				if got, err := os.ReadFile(filepath.Join(s.Repo, path)); err != nil || string(got) != want {
+					t.Errorf("%s is:\n%s", path, got)
+				}
+			}
+		})
 	}
+}
+
+func TestATaskThatMayMeanMoreThanANewNameGoesToTheWorker(t *testing.T) {
+	for _, task := range []string{
+		"Rename the parameter of `net_total` to `amounts`", "Rename `net_total` to camelCase", "Rename `net_total` to `other`",
+	} {
+		t.Run(task, func(t *testing.T) {
+			s := setUp(t, longShop(), inTurn("GIVE UP: no."), oneRung, "")
+
+			_, log := s.run(3, "--refactor", task)
+
+			wantNotIn(t, log, "renamed by belay")
+			s.wantCalls(1)
+		})
+	}
+}
+
+func TestARefactorThatLacksANameFromItsTaskSaysSo(t *testing.T) {
+	s := setUp(t, longShop(), inTurn(fenced(strings.Replace(netTotal, "sum(prices)", "sum(list(prices))", 1))), oneRung, "")
+
+	result := s.Belay("run", "--refactor", "--k", "1", "--verify", verify(), renaming+reason).Want(0)
+
+	wantIn(t, result.Stdout, "the task names `subtotal_of`, which is in no file")
+	wantNotIn(t, promptOf(s.wantCalls(1)[0]), "goes wrong")
 }
 
 func TestARenameThatATestWouldHaveToFollowIsGivenUpAtOnce(t *testing.T) {
@@ -68,7 +100,7 @@ func TestUnderEditTestsTheTestsFollowARenameForAPersonToApprove(t *testing.T) {
 
 	parked, _ := s.run(3, "--refactor", "--edit-tests", "--verify", verify()+" a_test test_cart test_shop", renaming)
 
-	s.wantCalls(1)
+	s.wantCalls(0)
 	wantIn(t, parked.Gate.Detail, "+from cart import subtotal_of", "+        self.assertEqual(cart.subtotal_of([1, 2]), 3)")
 	patch := patchOf(t, s.Belay("answer", parked.Gate.ID, "--approve", "--json").Want(0).Status())
 	wantIn(t, patch, "+def subtotal_of", "+    return subtotal_of(prices) + 1", "+from cart import subtotal_of")
@@ -136,16 +168,21 @@ func TestANamesakeIsNotRenamed(t *testing.T) {
 }
 
 func TestARenameThatIsNotTheOneAskedForIsRefused(t *testing.T) {
-	for reply, refusal := range map[string]string{
-		definedAs("subtotal"): "the task says `subtotal_of`, not `subtotal`",
-		fenced(netTotal + "\n\ndef subtotal_of(prices):\n    return sum(prices)\n"): "`net_total` is still there",
+	const total = "def total(prices):\n    return sum(prices)\n"
+	files := rig.Files{"cart.py": total + padding, "test_cart.py": suite("import cart", "cart.other()")}
+
+	for _, c := range []struct{ task, reply, refusal string }{
+		{"Rename `total` to `net`" + reason, strings.Replace(total, "total", "nett", 1), "the task says `net`, not `nett`"},
+		{"Rename total to net", strings.Replace(total, "total", "nett", 1), "the new name has to be `net`"},
+		{"Rename total to net", total + "\n\ndef net(prices):\n    return sum(prices)\n", "`total` is still there"},
+		{"Rename total to net", strings.Replace(total, "sum(", "max(", 1), "`total` is still there"},
 	} {
-		t.Run(refusal, func(t *testing.T) {
-			s := setUp(t, longShop(), byRequest("Change this code", reply), oneRung+oneSample, "")
+		t.Run(c.refusal, func(t *testing.T) {
+			s := setUp(t, files, byRequest("Change this code", fenced(c.reply)), oneRung+oneSample, "")
 
-			_, log := s.run(3, "--refactor", renaming)
+			_, log := s.run(3, "--refactor", c.task)
 
-			wantIn(t, log, refusal)
+			wantIn(t, log, c.refusal)
 		})
 	}
 }

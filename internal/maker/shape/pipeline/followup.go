@@ -211,12 +211,26 @@ func (s *step) leadsOn(c candidate, followUps []target) bool {
 	return len(rest) > 0 && (c.Found.Passed || explainsFailure)
 }
 
-// unfinished names the follow-ups that the attempt's best tree still lacks.
+// unfinished names what the attempt's best tree may still lack: follow-ups, and a name from the task.
 func (a *attempt) unfinished(ctx context.Context) (concerns []policy.Concern, err error) {
+	if !a.Findings.Passed || a.best == a.Start {
+		return nil, nil
+	}
+
 	rest, err := a.followUps(ctx, a.best, a.bestFound)
+	if err != nil {
+		return nil, err
+	}
+
 	for _, t := range slices.DeleteFunc(rest, a.barred) {
 		concerns = append(concerns, policy.Concern{Kind: policy.LeftOut, Path: t.Path, Line: t.Line,
 			Text: "this file may need a change that the worker did not make, since " + t.why})
+	}
+
+	missing, err := a.missingName(ctx, a.best)
+	if err == nil && missing != "" {
+		concerns = append(concerns, policy.Concern{Kind: policy.LeftOut,
+			Text: fmt.Sprintf("the task names `%s`, which is in no file, so the patch may not do what it asks", missing)})
 	}
 
 	return concerns, err

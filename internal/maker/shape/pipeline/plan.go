@@ -110,7 +110,12 @@ func (a *attempt) next(ctx context.Context) (plan, error) {
 		return plan{}, err
 	}
 
-	p := a.choose(a.targets(ranking.Places, tests), changed)
+	targets := a.targets(ranking.Places, tests)
+	p := a.choose(targets, changed)
+	if a.found.Passed {
+		p.Target.Renames = askedRenames(a.Task, p.Target, targets)
+	}
+
 	if test, share := nearest(tests, p.Target); share > 0 {
 		ranking, p.Failure = test.Ranking, test.failure
 	}

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"bytes"
 	"context"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,15 +13,28 @@ import (
 	"github.com/belay/belay/internal/maker/locate"
 )
 
-// Once the worker has renamed a definition, its uses need no model. A small one would copy the lines around them badly.
+// A rename needs no model once both names are known. A small one would copy the lines around them badly.
 
-// renamedTo is the name of the one new definition that is declared just as the old one was. It is "" for a method or a
-// name of one word, since only a reader can tell the uses of those from their namesakes.
+// isUnmistakable is false for a method or a name of one word, since only a reader can tell their uses from namesakes.
+func isUnmistakable(s language.Symbol) bool { return s.Parent == "" && locate.IsCompound(s.Name) }
+
+// askedRenames holds the target's new name, if the task asks for only that and no other target has the old one.
+func askedRenames(task string, t target, all []target) map[string]string {
+	old, wanted := askedRename(task)
+	namesake := func(other target) bool { return other.Symbol.Name == old && other.String() != t.String() }
+	if t.Symbol.Name != old || !isUnmistakable(t.Symbol) || slices.ContainsFunc(all, namesake) {
+		return nil
+	}
+
+	return map[string]string{old: wanted}
+}
+
+// renamedTo is the name of the one new definition that is declared just as the old one was, or "".
 func renamedTo(old language.Symbol, gained []language.Symbol) string {
 	gained = slices.DeleteFunc(gained, func(s language.Symbol) bool {
 		return s.Parent != "" || s.Signature != strings.Replace(old.Signature, old.Name, s.Name, 1)
 	})
-	if len(gained) != 1 || old.Parent != "" || !locate.IsCompound(old.Name) {
+	if len(gained) != 1 || !isUnmistakable(old) {
 		return ""
 	}
 
@@ -38,6 +52,12 @@ func (s *step) tryRenames(ctx context.Context) error {
 		return err
 	}
 
+	wanted := slices.Collect(maps.Values(s.Target.Renames))
+	taken := func(symbol language.Symbol) bool { return slices.Contains(wanted, symbol.Name) }
+	if slices.ContainsFunc(language.Outline(s.Target.Path, source), taken) {
+		return nil // one definition would hide the other
+	}
+
 	s.view = newView(s.Target, source, s.room, 0)
 	tree, err := s.Repo.Write(ctx, s.tree,
 		workspace.File{Path: s.Target.Path, Data: rename(s.Target.Path, source, s.Target.Renames)})
@@ -50,7 +70,10 @@ func (s *step) tryRenames(ctx context.Context) error {
 		return err
 	}
 
-	_, err = s.judge(ctx, c, "renamed by belay")
+	c, err = s.judge(ctx, c, "renamed by belay")
+	if c.Verdict == gaveUp {
+		s.gaveUp = c.Problem
+	}
 
 	return err
 }

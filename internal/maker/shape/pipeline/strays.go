@@ -35,16 +35,17 @@ func (s *step) strays(ctx context.Context, c candidate) (string, error) {
 	before, after := language.Outline(s.Target.Path, s.view.source), language.Outline(s.Target.Path, source)
 	lost, gained := without(before, after), without(after, before)
 	unasked := func(symbol language.Symbol) bool { return !splice.Names(s.Task, symbol) }
+	missed := missesRename(s.Task, before, after)
 
 	switch i := slices.IndexFunc(lost, unasked); {
 	case s.Target.Uses > 0 && i >= 0:
 		return fmt.Sprintf("it drops `%s`, which has to stay", lost[i].Name), nil
 	case s.Target.Uses > 0:
 		return s.keepsOldUse(ctx, c.Tree)
+	case missed != "":
+		return missed, nil
 	case len(lost) == 1 && len(gained) == 1 && unasked(gained[0]):
 		return s.misnames(ctx, c.Tree, gained[0].Name)
-	case len(lost) == 0 && len(gained) == 1 && s.Target.Symbol.Name != "" && onlyRenames().MatchString(s.Task):
-		return fmt.Sprintf("it adds `%s`, but `%s` is still there", gained[0].Name, s.Target.Symbol.Name), nil
 	}
 
 	return "", nil
@@ -79,30 +80,36 @@ func (s *step) keepsOldUse(ctx context.Context, tree workspace.Tree) (string, er
 	return "", err
 }
 
-var (
-	quotedName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("`(\\w+)(?:\\(\\))?`") })
-	// aboutLooks matches a task that may be done in comments or spacing alone.
-	aboutLooks = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)comment|\bdoc|doc\b|explain|describ|typo|spell|word|\bnote|todo|licen[cs]e|` +
-			`format|fmt|spac|blank|style|lint`)
-	})
-	// onlyRenames matches a task that asks for a new name and says no more, such as that the old one should stay.
-	onlyRenames = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)^\s*rename [^,;\n]* to \S+\s*$`) })
-)
+// aboutLooks matches a task that may be done in comments or spacing alone.
+var aboutLooks = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)comment|\bdoc|doc\b|explain|describ|typo|spell|word|\bnote|todo|licen[cs]e|` +
+		`format|fmt|spac|blank|style|lint`)
+})
 
-// misnames objects to a new name of the model's own, while one that the task quotes is in no file, now or before.
+// misnames objects to a new name of the model's own, while one that the task quotes is missing.
 func (s *step) misnames(ctx context.Context, tree workspace.Tree, given string) (string, error) {
-	const most = 10
-
-	for _, quoted := range quotedName().FindAllStringSubmatch(s.Task, most) {
-		found, err := s.Repo.Git(ctx, "grep", "-I", "-l", "-w", "-F", "-e", quoted[1], string(s.Start), string(tree))
-		if err != nil {
-			return "", err
-		}
-		if len(found) == 0 {
-			return fmt.Sprintf("the task says `%s`, not `%s`", quoted[1], given), nil
-		}
+	missing, err := s.missingName(ctx, tree)
+	if err != nil || missing == "" {
+		return "", err
 	}
 
-	return "", nil
+	return fmt.Sprintf("the task says `%s`, not `%s`", missing, given), nil
+}
+
+// missesRename says how a file's new definitions fall short of a task that is only a rename, or is "".
+func missesRename(task string, before, after []language.Symbol) string {
+	count := func(symbols []language.Symbol, name string) int {
+		return len(slices.DeleteFunc(slices.Clone(symbols), func(s language.Symbol) bool { return s.Name != name }))
+	}
+
+	switch old, wanted := askedRename(task); {
+	case old == "" || count(before, old) == 0:
+		return ""
+	case count(after, old) >= count(before, old):
+		return fmt.Sprintf("`%s` is still there, and has to become `%s`", old, wanted)
+	case count(after, wanted) == 0:
+		return fmt.Sprintf("the new name has to be `%s`", wanted)
+	}
+
+	return ""
 }
