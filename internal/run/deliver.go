@@ -113,7 +113,7 @@ type Candidate struct {
 }
 
 // Candidate is the tree of a run's attempt n. With n zero it is the verified tree, else
-// the tests that await approval, else the closest attempt's.
+// the tests that await approval, else that of an attempt whose rewritten tests do, else the closest attempt's.
 func (st *Store) Candidate(s *State, n int) (Candidate, error) {
 	if err := st.RequireUnexpired(s); err != nil && (s.Delivered == nil || n != 0 && n != s.openTry().N) {
 		return Candidate{}, err
@@ -128,6 +128,8 @@ func (st *Store) Candidate(s *State, n int) (Candidate, error) {
 		try = attempts[n-1]
 	case s.Delivered != nil:
 		try = s.openTry()
+	case s.Spec.EditTests && s.lastRewriter() != nil:
+		try = s.lastRewriter()
 	case s.Contract == nil && len(s.Drafts) > 0:
 		return Candidate{Origin: s.Spec.Origin, Tree: s.Drafts[len(s.Drafts)-1].Tree, Verdict: unapproved}, nil
 	}

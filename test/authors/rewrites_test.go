@@ -19,6 +19,8 @@ func TestUnderEditTestsARewriteParksAtOnceAndApprovalAmendsTheContract(t *testin
 		t.Fatalf("got %+v at %+v", parked, g)
 	}
 	contains(t, parked.Gate.Detail, "+    assert calc.plus(0, 0) == 0")
+	u.Belay("diff", "last").Want(0, "+def plus", "+    assert calc.plus")
+	u.Belay("apply", "last").Want(2)
 
 	s := belay(u, 0, "answer", parked.Gate.ID, "--approve")
 	contains(t, read(t, s.Patch), "+def plus", "+    assert calc.plus")
