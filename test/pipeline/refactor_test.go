@@ -89,7 +89,7 @@ func TestARenameThatATestWouldHaveToFollowIsGivenUpAtOnce(t *testing.T) {
 	_, log := s.run(3, "--refactor", renaming)
 
 	wantIn(t, log, "gave up: test_shop.py would have to follow the rename", "--edit-tests")
-	wantNotIn(t, log, "step 2", "sample 2")
+	wantNotIn(t, log, "step 2", "sample 2", "stronger engine")
 }
 
 func TestUnderEditTestsTheTestsFollowARenameForAPersonToApprove(t *testing.T) {
@@ -201,6 +201,51 @@ func TestACallerIsShownAndRewrittenWithoutTheRestOfItsFile(t *testing.T) {
 	s.wantChange(status, "-def net_total(prices):", "-    return sum(prices)", "+def net_total(prices, start):",
 		"+    return sum(prices, start)", "-    return cart.net_total(prices) + 1", "+    return cart.net_total(prices, 1)")
 	wantNotIn(t, promptOf(s.wantCalls(2)[1]), "no step needs")
+}
+
+func TestAModelThatCopiesACallerIsThenShownOnlyTheCall(t *testing.T) {
+	files := longShop()
+	delete(files, "report.py")
+	s := setUp(t, files, byRequest(
+		"Change this code", fenced(strings.ReplaceAll(netTotal, "(prices)", "(prices, start)")),
+		"Bring this line up to date", fenced(due),
+		"only the corrected line", fenced("return net_total(prices, 0) + 1\n")), oneRung, "")
+
+	status, _ := s.run(0, "--refactor", "Give `net_total` a parameter `start`")
+
+	wantIn(t, patchOf(t, status), "-    return net_total(prices) + 1\n+    return net_total(prices, 0) + 1\n")
+	wantIn(t, promptOf(s.model.Calls()[2]), "```python\n    return net_total(prices) + 1\n```")
+}
+
+func TestEachCallInTheFunctionsOwnFileFollowsItsSignature(t *testing.T) {
+	const callers = "\n\ndef due(prices):\n    return net_total(\n        prices,\n    ) + 1\n" +
+		"\n\ndef twice(items):\n    return 2 * net_total(items)\n"
+	files := rig.Files{"cart.py": netTotal + callers + padding,
+		"test_cart.py": suite("import cart", "self.assertEqual(cart.due([1]) + cart.twice([1]), 4)")}
+	s := setUp(t, files, byRequest(
+		"Change this code", "\n"+strings.ReplaceAll(netTotal, "(prices)", "(prices, start)"),
+		"nothing else: return net_total", "\n    return net_total(\n        prices, 0,\n    ) + 1",
+		"nothing else: return 2", "\n    return 2 * net_total(items)",
+		"only the corrected line", "(items, 0)"), oneRung, "prefill = true\n")
+
+	status, _ := s.run(0, "--refactor", "Give `net_total` a parameter `start`")
+
+	wantIn(t, patchOf(t, status), "+        prices, 0,\n", "+    return 2 * net_total(items, 0)\n")
+}
+
+func TestASignatureOfSeveralLinesIsFollowedToo(t *testing.T) {
+	const tall = "def net_total(  # in cents\n    prices,\n):\n    return sum(prices)\n"
+	files := longShop()
+	files["cart.py"] = tall + padding
+	delete(files, "report.py")
+	s := setUp(t, files, byRequest(
+		"Change this code", fenced(strings.Replace(tall, "prices,\n", "prices,\n    start,\n", 1)),
+		"now has `def net_total( prices, start, ):`", fenced(strings.Replace(due, "(prices) +", "(prices, 0) +", 1))),
+		oneRung, "")
+
+	status, _ := s.run(0, "--refactor", "Give `net_total` a parameter `start`")
+
+	s.wantChange(status, "+    start,", "-    return net_total(prices) + 1", "+    return net_total(prices, 0) + 1")
 }
 
 func TestAFileThatFollowsMayNotLoseADefinition(t *testing.T) {

@@ -32,10 +32,11 @@ func Named(ctx context.Context, repo *workspace.Repo, tree workspace.Tree, texts
 	return named, nil
 }
 
-// Use is a file that uses a symbol, and the lines on which it does.
+// Use is a file that uses a symbol.
 type Use struct {
-	Path  string
-	Lines []int
+	Path string
+	// Lines are those on which it does, and Calls those of them that call it.
+	Lines, Calls []int
 	// Namesake says that the file has a definition of its own by that name.
 	Namesake bool
 }
@@ -62,11 +63,15 @@ func Uses(
 			return nil, err
 		}
 
-		if lines := linesUsing(symbol, name, source); len(lines) > 0 && mayReach(name, string(source), home) {
-			namesake := slices.ContainsFunc(language.Outline(name, source), func(s language.Symbol) bool {
-				return s.Name == symbol.Name
-			})
-			uses = append(uses, Use{name, lines, namesake})
+		if lines, calls := linesUsing(symbol, name, source); len(lines) > 0 && mayReach(name, string(source), home) {
+			use := Use{Path: name, Lines: lines, Calls: calls}
+			for _, s := range language.Outline(name, source) {
+				if s.Name == symbol.Name {
+					use.Namesake = true
+					use.Calls = slices.DeleteFunc(use.Calls, func(n int) bool { return s.Start <= n && n <= s.Head })
+				}
+			}
+			uses = append(uses, use)
 		}
 	}
 
@@ -87,8 +92,9 @@ var compound = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(
 
 // linesUsing leaves out comments and strings. A function's name of one word counts only where it is called, imported,
 // listed alone on a line or follows a dot, since a local variable often has the same name.
-func linesUsing(symbol language.Symbol, name string, source []byte) (lines []int) {
+func linesUsing(symbol language.Symbol, name string, source []byte) (lines, calls []int) {
 	word := `\b` + regexp.QuoteMeta(symbol.Name) + `\b`
+	call := regexp.MustCompile(word + `\s*[(<[]`) // a type's arguments may come first
 	if symbol.Func && !IsCompound(symbol.Name) {
 		word = strings.ReplaceAll(`NAME\s*\(|(?:\.|::)NAME|\b(?:import|export|use)\b.*NAME|NAME.*\brequire\(|^\s*NAME,\s*$`,
 			"NAME", word)
@@ -99,7 +105,10 @@ func linesUsing(symbol language.Symbol, name string, source []byte) (lines []int
 		if use.MatchString(line) {
 			lines = append(lines, i+1)
 		}
+		if use.MatchString(line) && call.MatchString(line) {
+			calls = append(calls, i+1)
+		}
 	}
 
-	return lines
+	return lines, calls
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/belay/belay/internal/host/language"
 	"github.com/belay/belay/internal/host/workspace"
 	"github.com/belay/belay/internal/maker"
+	"github.com/belay/belay/internal/maker/edit"
 	"github.com/belay/belay/internal/maker/locate"
 	"github.com/belay/belay/internal/policy"
 )
@@ -83,19 +84,70 @@ func (a *attempt) dependents(
 		}
 
 		for _, use := range uses {
-			if change.nameRemains && slices.Contains(changed, use.Path) || use.Namesake && change.Parent == "" {
+			lines, err := a.outdated(ctx, tree, change, use, slices.Contains(changed, use.Path))
+			if err != nil {
+				return nil, err
+			}
+			if len(lines) == 0 {
 				continue
 			}
 
 			i := slices.IndexFunc(all, func(t target) bool { return t.Path == use.Path })
 			if i < 0 {
-				i, all = len(all), append(all, target{Path: use.Path, Line: use.Lines[0], why: "it uses " + change.Name})
+				i, all = len(all), append(all, target{Path: use.Path, Line: lines[0], why: "it uses " + change.Name})
 			}
-			all[i].follow(change, len(use.Lines))
+			all[i].follow(change, len(lines))
 		}
 	}
 
 	return all, nil
+}
+
+// outdated lists the lines of a use that have yet to follow a change. edited says that their file has been changed.
+func (a *attempt) outdated(
+	ctx context.Context, tree workspace.Tree, change interfaceChange, use locate.Use, edited bool,
+) ([]int, error) {
+	switch {
+	case use.Namesake && change.Parent == "" && use.Path != change.path:
+		return nil, nil
+	case change.resigned && len(use.Calls) > 0: // an import stays as it is
+		return a.untouched(ctx, tree, use.Path, use.Calls)
+	case change.nameRemains && edited:
+		return nil, nil
+	}
+
+	return use.Lines, nil
+}
+
+// untouched keeps those lines whose calls stand as they did at the start.
+func (a *attempt) untouched(ctx context.Context, tree workspace.Tree, path string, lines []int) ([]int, error) {
+	before, err := a.Repo.Read(ctx, a.Start, path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+
+	after, err := a.Repo.Read(ctx, tree, path)
+	if err != nil {
+		return nil, err
+	}
+
+	was, now, masked := "\n"+edit.Join(language.Code(path, before)), language.Code(path, after), language.Mask(path, after)
+
+	return slices.DeleteFunc(lines, func(n int) bool {
+		return !strings.Contains(was, "\n"+edit.Join(now[n-1:callEnd(masked, n)]))
+	}), nil
+}
+
+// callEnd is the last line of a call that starts on line n of a masked file.
+func callEnd(masked []string, n int) int {
+	for depth := 0; n < len(masked); n++ {
+		depth += strings.Count(masked[n-1], "(") - strings.Count(masked[n-1], ")")
+		if depth <= 0 {
+			break
+		}
+	}
+
+	return n
 }
 
 // follow adds a change to those that the target's file has to follow, on so many lines.
@@ -103,9 +155,13 @@ func (t *target) follow(change interfaceChange, lines int) {
 	t.Follows = strings.TrimSpace(t.Follows + " " + change.note)
 	t.Uses += lines
 
-	// A few uses get a step each. But a call of a function that still exists looks the same once it is mended.
+	// A few uses get a step each. But a use of a definition that has moved looks the same once it is mended.
 	const few = 3
-	t.Narrow = t.Uses == 1 || !change.nameRemains && t.Uses <= few
+	t.Narrow = t.Uses == 1 || (change.resigned || !change.nameRemains) && t.Uses <= few
+
+	if change.resigned && t.Uses == lines {
+		t.Calls = change.Name
+	}
 
 	if change.newName != "" && !change.nameRemains {
 		if t.Renames == nil {
@@ -113,84 +169,6 @@ func (t *target) follow(change interfaceChange, lines int) {
 		}
 		t.Renames[change.Name] = change.newName
 	}
-}
-
-// interfaceChange is a definition, as it was, that its file has lost or now has with another signature.
-type interfaceChange struct {
-	language.Symbol
-	path, note string
-	resigned   bool
-	// newName is set if only the name has changed, and its uses can be told by that name alone.
-	newName string
-	// nameRemains says that a changed file still defines the name, so a use of it need not be an old one.
-	nameRemains bool
-}
-
-func (a *attempt) interfaceChanges(
-	ctx context.Context, tree workspace.Tree, changed []string,
-) (changes []interfaceChange, err error) {
-	defined := map[string]bool{}
-	for _, path := range changed {
-		before, err := a.outline(ctx, a.Start, path)
-		if err != nil {
-			return nil, err
-		}
-
-		after, err := a.outline(ctx, tree, path)
-		if err != nil {
-			return nil, err
-		}
-
-		for _, symbol := range after {
-			defined[symbol.Name] = true
-		}
-		changes = append(changes, compareOutlines(path, before, after)...)
-	}
-
-	for i := range changes {
-		changes[i].nameRemains = defined[changes[i].Name]
-	}
-
-	return changes, nil
-}
-
-func compareOutlines(path string, before, after []language.Symbol) (changes []interfaceChange) {
-	find := func(in []language.Symbol, like language.Symbol) int {
-		return slices.IndexFunc(in, func(s language.Symbol) bool { return s.Label() == like.Label() })
-	}
-
-	gained := ""
-	for _, symbol := range after {
-		if find(before, symbol) < 0 {
-			gained += fmt.Sprintf(" It now has `%s`.", symbol.Signature)
-		}
-	}
-
-	for _, old := range before {
-		i := find(after, old)
-		unchanged := slices.ContainsFunc(after, func(s language.Symbol) bool { return s.Signature == old.Signature })
-
-		switch {
-		case i < 0:
-			note := fmt.Sprintf("%s no longer has `%s`.%s", path, old.Name, gained)
-			changes = append(changes,
-				interfaceChange{Symbol: old, path: path, note: note, newName: renamedTo(old, without(after, before))})
-		case old.Func && !unchanged:
-			note := fmt.Sprintf("%s now has `%s`.", path, after[i].Signature)
-			changes = append(changes, interfaceChange{Symbol: old, path: path, note: note, resigned: true})
-		}
-	}
-
-	return changes
-}
-
-func (a *attempt) outline(ctx context.Context, tree workspace.Tree, path string) ([]language.Symbol, error) {
-	source, err := a.Repo.Read(ctx, tree, path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-
-	return language.Outline(path, source), err
 }
 
 // untried drops the follow-ups that are barred, and those at which a step has failed.

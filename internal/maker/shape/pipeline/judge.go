@@ -72,8 +72,6 @@ func (s *step) judgeAll(ctx context.Context, drawn []candidate) error {
 		}
 
 		switch c.Verdict {
-		case gaveUp:
-			s.gaveUp, s.partingWords = c.Problem, c.words
 		case refused, malformed:
 			s.correction = c.Problem
 		case echo:
@@ -136,6 +134,13 @@ func (s *step) judge(ctx context.Context, c candidate, label string) (candidate,
 		s.seen[c.fingerprint] = c.Verdict
 	}
 
+	if c.Verdict == gaveUp {
+		s.gaveUp, s.partingWords = c.Problem, c.words
+		if c.Tree == "" { // the reason is the worker's, and so names no remedy
+			s.gaveUp = s.withCause(c.Problem)
+		}
+	}
+
 	bothImprove := c.Verdict == improves && s.chosen.Verdict == improves
 	if c.Verdict > s.chosen.Verdict || (bothImprove && better(c.Found, s.chosen.Found)) {
 		s.chosen = c
@@ -186,6 +191,8 @@ func (s *step) check(ctx context.Context, c candidate) (_ candidate, err error) 
 	switch {
 	case c.Problem != "":
 		c.Verdict = gaveUp
+	case s.keepsOldUse(followUps):
+		c.Verdict, c.Problem = refused, "it leaves the old use as it was"
 	case s.leadsOn(c, followUps):
 		c.Verdict, c.Problem = movedOn, "other files have to follow"
 	case c.Found.Passed:

@@ -133,7 +133,7 @@ func (s *step) conclude(ctx context.Context) (ending, error) {
 		s.learned = append(s.learned, fmt.Sprintf("Changed %s, which left %s.", s.Target, describeFindings(best.Found)))
 	case s.gaveUp != "":
 		s.bestWords = paragraphs(s.bestWords, s.partingWords)
-		return ending{policy.RuleGaveUp, s.withCause(s.gaveUp)}, nil
+		return ending{policy.RuleGaveUp, s.gaveUp}, nil
 	case best.Verdict < movedOn:
 		return s.fail(), nil
 	}

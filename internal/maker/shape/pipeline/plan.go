@@ -27,6 +27,8 @@ type target struct {
 	// Follows says what has changed elsewhere, if the file is to follow that. Uses counts its lines that have yet to.
 	Follows string `json:"follows,omitempty"`
 	Uses    int    `json:"uses,omitempty"`
+	// Calls names the function whose signature has changed, if Line uses one.
+	Calls string `json:"calls,omitempty"`
 	// Renames maps old names to new ones, where belay can put those in by itself.
 	Renames map[string]string `json:"renames,omitempty"`
 	// Narrow says that the change lies at Symbol or Line, and that no failure calls for code around it.

@@ -49,7 +49,8 @@ type promptData struct {
 	Form                         form
 	Name                         string
 	New, Partial, Agent, Passing bool
-	Hollow                       bool
+	// Hollow says that the code lacks the function's body, and Isolated that it is only the line of a call.
+	Hollow, Isolated bool
 }
 
 // prompt writes the prompt for the given sample and those after it. Each part is limited to its share of the room.
@@ -76,6 +77,10 @@ func (s *step) prompt(ctx context.Context, sample int) (string, error) {
 	codeRoom := (s.room - instructions) * 36 / 100
 	s.view = newView(s.Target, source, codeRoom, s.Worker.MaxOutput)
 	s.view.task = s.Task
+	if s.echoed && !s.Worker.IsProgram() {
+		s.view.isolateCall()
+	}
+
 	p := promptData{
 		Task:       part(task, 20, 6000),
 		Follows:    part(s.Target.Follows, 18, 450),
@@ -87,6 +92,7 @@ func (s *step) prompt(ctx context.Context, sample int) (string, error) {
 		Code:       text.Clip(s.view.code(), codeRoom+1),
 		Correction: part(s.correction, 5, 500),
 		Form:       s.view.form,
+		Isolated:   s.view.beforeArguments != "",
 		Name:       cmp.Or(s.view.Symbol.Name, s.Target.Lacks),
 		New:        s.Target.New,
 		Partial:    s.view.to-s.view.from < len(s.view.lines),
@@ -96,7 +102,9 @@ func (s *step) prompt(ctx context.Context, sample int) (string, error) {
 
 	if code := s.view.withoutBody(); code != "" && s.echoed && !p.Agent && !p.Passing {
 		p.Code, p.Hollow = code, true
-		s.firstWithoutBody = cmp.Or(s.firstWithoutBody, sample)
+	}
+	if p.Hollow || p.Isolated {
+		s.firstAfterEcho = cmp.Or(s.firstAfterEcho, sample)
 	}
 	if s.Target.Uses > 0 {
 		p.Use = text.Line(s.view.lines[s.Target.Line-1], 200)

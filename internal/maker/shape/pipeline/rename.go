@@ -70,10 +70,7 @@ func (s *step) tryRenames(ctx context.Context) error {
 		return err
 	}
 
-	c, err = s.judge(ctx, c, "renamed by belay")
-	if c.Verdict == gaveUp {
-		s.gaveUp = c.Problem
-	}
+	_, err = s.judge(ctx, c, "renamed by belay")
 
 	return err
 }
@@ -94,7 +91,7 @@ func (s *step) barredRename(c candidate, followUps []target) string {
 // finishRenames brings the rest of a file in line with the names that a sample has changed in it.
 func finishRenames(path string, before, after []byte) []byte {
 	names := map[string]string{}
-	for _, change := range compareOutlines(path, language.Outline(path, before), language.Outline(path, after)) {
+	for _, change := range compareOutlines(path, declarations(path, before), declarations(path, after)) {
 		if change.newName != "" {
 			names[change.Name] = change.newName
 		}

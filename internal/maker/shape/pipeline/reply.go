@@ -91,7 +91,8 @@ func (v *view) answers(code string) bool {
 // resume joins a prefill to what the model wrote after it, unless the server made the model start afresh.
 func (v *view) resume(prefill, rest string) string {
 	fence := v.fence()
-	continues := strings.HasPrefix(rest, "\n") || v.form == formFunction && strings.IndexAny(rest, "( ") == 0
+	endsInLine := v.form == formFunction || v.beforeArguments != ""
+	continues := strings.HasPrefix(rest, "\n") || endsInLine && strings.IndexAny(rest, "( ") == 0
 	switch {
 	case prefill == "":
 		return rest

@@ -32,8 +32,8 @@ type step struct {
 	paired               bool
 	// echoed says that the worker has copied the faulty code. It is then not shown that code again.
 	echoed bool
-	// firstWithoutBody is the first sample that was drawn without sight of that code.
-	firstWithoutBody int
+	// firstAfterEcho is the first sample that was drawn without sight of that code.
+	firstAfterEcho int
 }
 
 const (
@@ -152,7 +152,7 @@ func (s *step) draw(ctx context.Context, prompt string, sample int) (candidate, 
 		Temperature: new(temperature),
 		Seed:        s.Attempt*10_000 + s.n*100 + sample,
 	}
-	if (sample == 1 || sample == s.firstWithoutBody) && s.Attempt <= 1 && s.failures[s.Target.String()] == 0 {
+	if (sample == 1 || sample == s.firstAfterEcho) && s.Attempt <= 1 && s.failures[s.Target.String()] == 0 {
 		req.Temperature = new(0.0)
 	}
 	if !s.Worker.Reasons() {

@@ -41,7 +41,7 @@ func (s *step) strays(ctx context.Context, c candidate) (string, error) {
 	case s.Target.Uses > 0 && i >= 0:
 		return fmt.Sprintf("it drops `%s`, which has to stay", lost[i].Name), nil
 	case s.Target.Uses > 0:
-		return s.keepsOldUse(ctx, c.Tree)
+		return "", nil
 	case missed != "":
 		return missed, nil
 	case len(lost) == 1 && len(gained) == 1 && unasked(gained[0]):
@@ -71,13 +71,10 @@ func without(symbols, others []language.Symbol) []language.Symbol {
 	})
 }
 
-func (s *step) keepsOldUse(ctx context.Context, tree workspace.Tree) (string, error) {
-	rest, err := s.followUps(ctx, tree, s.found)
-	if slices.ContainsFunc(rest, func(t target) bool { return t.Path == s.Target.Path && t.Uses >= s.Target.Uses }) {
-		return "it leaves the old use as it was", err
-	}
-
-	return "", err
+// keepsOldUse reports whether the step's file has as many uses to follow after a sample as it had before.
+func (s *step) keepsOldUse(followUps []target) bool {
+	return s.Target.Uses > 0 &&
+		slices.ContainsFunc(followUps, func(t target) bool { return t.Path == s.Target.Path && t.Uses >= s.Target.Uses })
 }
 
 // aboutLooks matches a task that may be done in comments or spacing alone.

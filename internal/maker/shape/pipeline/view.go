@@ -41,6 +41,8 @@ type view struct {
 	lines  []string
 	// from and to bound the lines shown, as a slice does.
 	from, to int
+	// beforeArguments is the start of a call's line, if only that line is shown.
+	beforeArguments string
 }
 
 func newView(t target, source []byte, room, maxOutput int) view {
@@ -122,6 +124,20 @@ func (v *view) narrow(rewritable int) bool {
 	return true
 }
 
+// isolateCall shows only the line of the call that needs new arguments, so that there is little
+// else to copy. It changes nothing if there is no such call, or its brackets reach into other lines.
+func (v *view) isolateCall() {
+	if !v.Narrow || v.Calls == "" {
+		return
+	}
+
+	i := strings.Index(v.lines[v.Line-1], v.Calls+"(")
+	if i >= 0 && callEnd(language.Mask(v.Path, v.source), v.Line) == v.Line {
+		v.form, v.from, v.to = formPassage, v.Line-1, v.Line
+		v.beforeArguments = v.lines[v.from][:i+len(v.Calls)]
+	}
+}
+
 func (v *view) size() int { return len(edit.Join(v.lines[v.from:v.to])) }
 
 // grow shows more lines on both sides, within bounds and a size.
@@ -197,6 +213,9 @@ func (v *view) prefill(loose bool) (start string, stop []string) {
 
 	start = v.fence() + language.Outlined(v.Path)
 	stop = []string{"\n" + v.fence() + "\n"}
+	if v.beforeArguments != "" {
+		return start + "\n" + v.beforeArguments, stop
+	}
 	if v.form == formPassage && v.Uses > 0 && v.Line > v.from+1 {
 		start += "\n" + strings.TrimRight(v.lines[v.from], " \t")
 	}
