@@ -34,7 +34,7 @@ const (
 	Suspect ConcernKind = "suspect"
 	// Unsteady says that a test both passed and failed, and that the patch is not blamed for it.
 	Unsteady ConcernKind = "flaky"
-	// LeftOut says that part of the worker's answer is not in the patch.
+	// LeftOut says that part of the worker's answer is not in the patch, or that part of a refactor may not be.
 	LeftOut ConcernKind = "left_out"
 )
 

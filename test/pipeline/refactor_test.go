@@ -155,6 +155,50 @@ func TestNewSpacingOrCommentsAreNoRefactorUnlessAskedFor(t *testing.T) {
 	}
 }
 
+func TestAHarmlessChangeIsNoNewSignature(t *testing.T) {
+	reply := fenced(strings.Replace(netTotal, "sum(prices)", "sum(prices, start=0)", 1))
+	for task, exit := range map[string]int{
+		"Swap the two parameters of `net_total`": 3, "Change `net_total` to take a cart": 3,
+		"Give `net_total` a first parameter `start`": 3, "In `net_total`, pass sum its parameter by name": 0,
+	} {
+		t.Run(task, func(t *testing.T) {
+			s := setUp(t, longShop(), inTurn(reply), oneRung+oneSample, "")
+
+			_, log := s.run(exit, "--refactor", task)
+
+			if refused := strings.Contains(log, "the parameters are as they were"); refused != (exit != 0) {
+				t.Errorf("the log is:\n%s", log)
+			}
+		})
+	}
+}
+
+func TestARefactorThatPassesOnlyAfterFailedSamplesIsInDoubt(t *testing.T) {
+	summing := func(what string) string { return fenced(strings.Replace(netTotal, "sum(prices)", what, 1)) }
+	for first, doubted := range map[string]bool{"sum(prices)": true, "0": true, "sum(list(prices))": false} {
+		t.Run(first, func(t *testing.T) {
+			s := setUp(t, longShop(), inTurn(summing(first), summing("sum(list(prices))")), oneRung, "")
+
+			result := s.Belay("run", "--refactor", "--k", "1", "--verify", verify(), "Simplify `net_total`").Want(0)
+
+			if strings.Contains(result.Stdout, "may not do what the task asks") != doubted {
+				t.Errorf("got:\n%s", result.Stdout)
+			}
+		})
+	}
+}
+
+func TestARevisionIsNotHeldToTheWordsOfTheFirstTask(t *testing.T) {
+	const first, second = "def add(a, b, c=0):\n    return a + b + c\n", "def add(a, b, c=0):\n    return sum((a, b, c))\n"
+	s := setUp(t, calc("def add(a, b):\n    return a + b\n"), inTurn(fenced(first), fenced(second)), oneRung, "")
+	s.run(0, "--refactor", "Add a parameter `c` to `add`, which raises `TypeError` for three numbers")
+
+	revised := s.Belay("revise", "last", "use sum", "--json").Want(0).Status()
+
+	wantIn(t, patchOf(t, revised), "+    return sum((a, b, c))")
+	s.wantConcerns(revised)
+}
+
 func TestANamesakeIsNotRenamed(t *testing.T) {
 	files := longShop()
 	files["tax.py"] = "def net_total(rate):\n    return rate\n"

@@ -3,16 +3,22 @@ package pipeline
 import (
 	"context"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/belay/belay/internal/host/workspace"
 )
 
-// No test says whether a refactor was done. The names in its task say a little.
+// No test says whether a refactor was done. The words of its task say a little.
 
 var (
 	quotedName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("`([A-Za-z_]\\w*)(?:\\(\\))?`") })
+	// aboutParameters matches a task that opens by asking for other parameters.
+	aboutParameters = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)^\s*(?:(?:add|give|remove|drop|swap|reorder|rename)(?: \S+){1,4} param(?:eter)?s?\b|` +
+			`(?:change|make) \S+ (?:to )?take\b)`)
+	})
 	onlyRename = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(strings.ReplaceAll(
 			`(?i)^\s*rename (?:the )?(?:(?:function|method|class|type|constant) )?NAME(?: in \S+)? to NAME(?: everywhere)?\.?\s*$`,
@@ -34,6 +40,23 @@ func askedRename(task string) (old, wanted string) {
 	}
 
 	return m[1], m[2]
+}
+
+// whereAsked keeps the targets in the files of the definitions that a task names, if it is to change their names or
+// parameters. Any change elsewhere would pass the tests without doing that.
+func whereAsked(task string, targets []target) []target {
+	var files []string
+	for _, t := range targets {
+		if t.Narrow {
+			files = append(files, t.Path)
+		}
+	}
+
+	if old, _ := askedRename(task); len(files) == 0 || old == "" && !aboutParameters().MatchString(task) {
+		return targets
+	}
+
+	return slices.DeleteFunc(targets, func(t target) bool { return !slices.Contains(files, t.Path) })
 }
 
 // missingName is a name that the task puts in backticks and that is in no file, in a tree or at the start, or "".

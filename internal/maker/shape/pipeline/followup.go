@@ -205,6 +205,10 @@ func (a *attempt) unfinished(ctx context.Context) (concerns []policy.Concern, er
 			Text: "this file may need a change that the worker did not make, since " + t.why})
 	}
 
+	if a.Start != a.Base { // a revision's task holds the first one, whose names may be those of a bug
+		return concerns, nil
+	}
+
 	missing, err := a.missingName(ctx, a.best)
 	if err == nil && missing != "" {
 		concerns = append(concerns, policy.Concern{Kind: policy.LeftOut,

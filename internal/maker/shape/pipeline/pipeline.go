@@ -116,7 +116,7 @@ func (s *step) conclude(ctx context.Context) (ending, error) {
 		s.words = paragraphs(s.words, best.words)
 		s.spares = nil
 		s.suspects = slices.DeleteFunc(s.suspects, func(path string) bool { return path == s.Target.Path })
-		s.concerns = append(s.concerns, best.leftOut...)
+		s.concerns = slices.Concat(s.concerns, best.leftOut, s.doubt())
 		clear(s.failures)
 	}
 

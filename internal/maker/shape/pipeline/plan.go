@@ -113,6 +113,10 @@ func (a *attempt) next(ctx context.Context) (plan, error) {
 	}
 
 	targets := a.targets(ranking.Places, tests)
+	if a.tree == a.Base { // a revision's task opens with the first one, which is done
+		targets = whereAsked(a.Task, targets)
+	}
+
 	p := a.choose(targets, changed)
 	if a.found.Passed {
 		p.Target.Renames = askedRenames(a.Task, p.Target, targets)

@@ -14,6 +14,7 @@ import (
 	"github.com/belay/belay/internal/host/workspace"
 	"github.com/belay/belay/internal/maker/edit"
 	"github.com/belay/belay/internal/maker/splice"
+	"github.com/belay/belay/internal/policy"
 )
 
 // strays says how a sample of a refactor or revision misses its step in a way that the tests may not notice, or is "".
@@ -32,7 +33,7 @@ func (s *step) strays(ctx context.Context, c candidate) (string, error) {
 		return "it changes only comments or spacing, and the task is about the code", nil
 	}
 
-	before, after := language.Outline(s.Target.Path, s.view.source), language.Outline(s.Target.Path, source)
+	before, after := declarations(s.Target.Path, s.view.source), declarations(s.Target.Path, source)
 	lost, gained := without(before, after), without(after, before)
 	unasked := func(symbol language.Symbol) bool { return !splice.Names(s.Task, symbol) }
 	missed := missesRename(s.Task, before, after)
@@ -44,6 +45,8 @@ func (s *step) strays(ctx context.Context, c candidate) (string, error) {
 		return "", nil
 	case missed != "":
 		return missed, nil
+	case s.keepsParameters(before, after):
+		return "the parameters are as they were, and the task is to change them", nil
 	case len(lost) == 1 && len(gained) == 1 && unasked(gained[0]):
 		return s.misnames(ctx, c.Tree, gained[0].Name)
 	}
@@ -91,6 +94,25 @@ func (s *step) misnames(ctx context.Context, tree workspace.Tree, given string) 
 	}
 
 	return fmt.Sprintf("the task says `%s`, not `%s`", missing, given), nil
+}
+
+// keepsParameters reports whether the first step of a task about parameters leaves every signature in its file alone.
+func (s *step) keepsParameters(before, after []language.Symbol) bool {
+	same := func(a, b language.Symbol) bool { return a.Signature == b.Signature }
+
+	return s.tree == s.Base && aboutParameters().MatchString(s.Task) && len(before) > 0 && slices.EqualFunc(before, after, same)
+}
+
+// doubt is a concern for a refactor that passes only after other samples came to nothing. To draw until
+// the tests pass then favours a sample that does something harmless, and not the task.
+func (s *step) doubt() []policy.Concern {
+	struggled := s.echoed || s.breakage != "" || len(s.failures) > 0
+	if !s.Findings.Passed || s.Target.Uses > 0 || s.chosen.Verdict != passes || !struggled {
+		return nil
+	}
+
+	return []policy.Concern{{Kind: policy.LeftOut, Path: s.Target.Path, Text: "the worker's other replies came to " +
+		"nothing, and this one was kept because it breaks no test, so it may not do what the task asks"}}
 }
 
 // missesRename says how a file's new definitions fall short of a task that is only a rename, or is "".
