@@ -29,14 +29,12 @@ func longShop() rig.Files {
 	}
 }
 
-func definedAs(name string) string {
-	return fenced(strings.Replace(netTotal, "def net_total", "def "+name, 1))
-}
+var subtotalOf = fenced(strings.Replace(netTotal, "def net_total", "def subtotal_of", 1))
 
 func TestBelayFollowsARenameByItself(t *testing.T) {
 	for task, calls := range map[string]int{renaming: 0, "rename net_total() to subtotal_of.": 0, renaming + reason: 1} {
 		t.Run(task, func(t *testing.T) {
-			s := setUp(t, longShop(), byRequest("Change this code", definedAs("subtotal_of")), oneRung, "")
+			s := setUp(t, longShop(), byRequest("Change this code", subtotalOf), oneRung, "")
 
 			status, log := s.run(0, "--refactor", task)
 
@@ -84,7 +82,7 @@ func TestARefactorThatLacksANameFromItsTaskSaysSo(t *testing.T) {
 func TestARenameThatATestWouldHaveToFollowIsGivenUpAtOnce(t *testing.T) {
 	files := longShop()
 	files["test_shop.py"] = suite("import cart", "self.assertEqual(cart.net_total([1, 2]), 3)")
-	s := setUp(t, files, byRequest("Change this code", definedAs("subtotal_of")), oneRung, "")
+	s := setUp(t, files, byRequest("Change this code", subtotalOf), oneRung, "")
 
 	_, log := s.run(3, "--refactor", renaming)
 
@@ -96,7 +94,7 @@ func TestUnderEditTestsTheTestsFollowARenameForAPersonToApprove(t *testing.T) {
 	files := longShop()
 	files["test_cart.py"] = suite("import cart", "self.assertEqual(cart.net_total([1, 2]), 3)")
 	files["a_test.py"] = suite("from cart import net_total", "self.assertEqual(net_total([]), 0)")
-	s := setUp(t, files, byRequest("Change this code", definedAs("subtotal_of")), oneRung, "")
+	s := setUp(t, files, byRequest("Change this code", subtotalOf), oneRung, "")
 
 	parked, _ := s.run(3, "--refactor", "--edit-tests", "--verify", verify()+" a_test test_cart test_shop", renaming)
 
@@ -121,7 +119,7 @@ func TestUnderEditTestsTheWorkerBringsATestsCallUpToDate(t *testing.T) {
 func TestEditTestsOpensNoProtectedTestToARename(t *testing.T) {
 	files := longShop()
 	files["test_shop.py"] = suite("import cart", "self.assertEqual(cart.net_total([1, 2]), 3)")
-	s := setUp(t, files, byRequest("Change this code", definedAs("subtotal_of")), oneRung, "")
+	s := setUp(t, files, byRequest("Change this code", subtotalOf), oneRung, "")
 
 	_, log := s.run(3, "--refactor", "--edit-tests", "--protect", "test_shop.py", renaming)
 
@@ -203,7 +201,7 @@ func TestANamesakeIsNotRenamed(t *testing.T) {
 	files := longShop()
 	files["tax.py"] = "def net_total(rate):\n    return rate\n"
 	files["levy.py"] = "from tax import net_total\n"
-	s := setUp(t, files, byRequest("Change this code", definedAs("subtotal_of")), oneRung+oneSample, "")
+	s := setUp(t, files, byRequest("Change this code", subtotalOf), oneRung+oneSample, "")
 
 	_, log := s.run(3, "--refactor", "In cart.py, rename `net_total` to `subtotal_of`")
 
