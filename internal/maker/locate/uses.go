@@ -102,10 +102,12 @@ func linesUsing(symbol language.Symbol, name string, source []byte) (lines, call
 
 	use := regexp.MustCompile(word)
 	for i, line := range language.Mask(name, source) {
-		if use.MatchString(line) {
-			lines = append(lines, i+1)
+		if !use.MatchString(line) {
+			continue
 		}
-		if use.MatchString(line) && call.MatchString(line) {
+
+		lines = append(lines, i+1)
+		if call.MatchString(line) {
 			calls = append(calls, i+1)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"go/format"
 	"io/fs"
@@ -122,8 +121,8 @@ func (s *step) fromTree(ctx context.Context, sample int, reply engine.Reply, lef
 
 // measure sizes a change, and sets aside one that changes nothing.
 func (s *step) measure(ctx context.Context, c candidate) (candidate, error) {
-	data, err := s.Repo.Read(ctx, c.Tree, s.Target.Path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	data, err := s.source(ctx, c.Tree, s.Target.Path)
+	if err != nil {
 		return candidate{}, err
 	}
 

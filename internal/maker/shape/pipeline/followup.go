@@ -2,9 +2,7 @@ package pipeline
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strings"
 
@@ -121,8 +119,8 @@ func (a *attempt) outdated(
 
 // untouched keeps those lines whose calls stand as they did at the start.
 func (a *attempt) untouched(ctx context.Context, tree workspace.Tree, path string, lines []int) ([]int, error) {
-	before, err := a.Repo.Read(ctx, a.Start, path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	before, err := a.source(ctx, a.Start, path)
+	if err != nil {
 		return nil, err
 	}
 

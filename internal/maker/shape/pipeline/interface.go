@@ -3,9 +3,7 @@ package pipeline
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strings"
 
@@ -84,10 +82,7 @@ func compareOutlines(path string, before, after []language.Symbol) (changes []in
 }
 
 func (a *attempt) outline(ctx context.Context, tree workspace.Tree, path string) ([]language.Symbol, error) {
-	source, err := a.Repo.Read(ctx, tree, path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
+	source, err := a.source(ctx, tree, path)
 
 	return declarations(path, source), err
 }

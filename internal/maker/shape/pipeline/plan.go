@@ -3,7 +3,9 @@ package pipeline
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"math"
 	"slices"
 	"strings"
@@ -67,6 +69,16 @@ func (a *attempt) changed(ctx context.Context, from, to workspace.Tree) (paths [
 		paths = append(paths, c.Path)
 	}
 	return paths, err
+}
+
+// source is a file's text in a tree, and is empty if the tree lacks the file.
+func (a *attempt) source(ctx context.Context, tree workspace.Tree, path string) ([]byte, error) {
+	source, err := a.Repo.Read(ctx, tree, path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+
+	return source, err
 }
 
 func (a *attempt) plan(ctx context.Context, n int) (plan, error) {

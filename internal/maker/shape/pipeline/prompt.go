@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
-	"errors"
 	"fmt"
-	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -55,8 +53,8 @@ type promptData struct {
 
 // prompt writes the prompt for the given sample and those after it. Each part is limited to its share of the room.
 func (s *step) prompt(ctx context.Context, sample int) (string, error) {
-	source, err := s.Repo.Read(ctx, s.tree, s.Target.Path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	source, err := s.source(ctx, s.tree, s.Target.Path)
+	if err != nil {
 		return "", err
 	}
 
